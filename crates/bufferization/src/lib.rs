@@ -1,0 +1,1 @@
+//! One-Shot Bufferize, buffer deallocation and memory planning in near-linear time.

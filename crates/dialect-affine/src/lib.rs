@@ -1,0 +1,1 @@
+//! MLIR's affine dialect for tenbuf.

@@ -1,0 +1,1 @@
+//! MLIR's bufferization dialect for tenbuf.

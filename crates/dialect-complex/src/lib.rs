@@ -1,0 +1,1 @@
+//! MLIR's complex dialect for tenbuf.

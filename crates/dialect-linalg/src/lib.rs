@@ -1,0 +1,1 @@
+//! MLIR's linalg dialect for tenbuf.

@@ -1,0 +1,1 @@
+//! MLIR's memref dialect for tenbuf.

@@ -1,0 +1,1 @@
+//! MLIR's ml_program dialect for tenbuf.

@@ -1,0 +1,1 @@
+//! MLIR's shape dialect for tenbuf.

@@ -1,0 +1,1 @@
+//! MLIR's sparse_tensor dialect for tenbuf.

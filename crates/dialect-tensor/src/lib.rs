@@ -1,0 +1,1 @@
+//! MLIR's tensor dialect for tenbuf.

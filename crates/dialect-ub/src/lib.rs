@@ -1,0 +1,1 @@
+//! MLIR's ub dialect for tenbuf.

@@ -1,0 +1,1 @@
+//! The MLIR-compatible IR under tenbuf: storage, text, verifier, rewriter and op interfaces.
