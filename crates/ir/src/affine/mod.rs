@@ -1,0 +1,7 @@
+//! Affine expressions, maps and sets.
+
+mod expr;
+mod map;
+
+pub use expr::{AffineExpr, AffineKind, AffineOp};
+pub use map::{AffineMap, IntegerSet};

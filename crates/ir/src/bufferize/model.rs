@@ -1,0 +1,176 @@
+//! The [`Bufferizable`] trait, and a ready model for destination-style ops.
+
+use super::{Access, Aliases, Analysis, BufferRewriter, BufferTypes, InPlace, Resolution, Subset};
+use crate::interfaces::RegionFlow;
+use crate::{Ir, Op, Result, Type, Use, Value};
+
+/// How an op goes from tensors to buffers.
+///
+/// Every default is safe: it may cost copies, never correctness. An `operand` is a tensor operand of the op,
+/// and a `value` is one of its tensor results or a tensor argument of one of its blocks. Each answer should
+/// cost O(1), since an op may have thousands of both.
+pub trait Bufferizable: Sync {
+    /// Rewrites `op`, before which `rw` stands, to work on buffers.
+    ///
+    /// Copies are already made and the op's regions already rewritten. New ops may themselves be tensor
+    /// ops; they are rewritten next, in place. A terminator may leave the work to its parent.
+    fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()>;
+
+    /// What the op does with the buffer of `operand`. A terminator that hands a tensor to its parent reads it.
+    fn access(&self, _operand: Use, _cx: &dyn Analysis) -> Access {
+        Access::ReadWrite
+    }
+
+    /// The values that share the buffer of `operand` when it is in place.
+    fn aliases(&self, operand: Use, cx: &dyn Analysis) -> Aliases {
+        let ir = cx.ir();
+        match operand.tied_result(ir) {
+            Some(result) => Aliases::equivalent(result),
+            None if operand.owner(ir).destinations(ir).len() > 0 => Aliases::none(),
+            None => Aliases::unknown(operand.owner(ir).results(ir).iter().copied().filter(|it| it.ty(ir).is_tensor())),
+        }
+    }
+
+    /// Another result of the op that may share the buffer of `value` with no operand involved.
+    fn shares_buffer_with(&self, _value: Value, _cx: &dyn Analysis) -> Option<Value> {
+        None
+    }
+
+    /// Whether the op makes a new buffer, with the identity layout, for `value`.
+    fn allocates(&self, _value: Value, _ir: &Ir) -> bool {
+        false
+    }
+
+    /// Whether `value`, which aliases no operand, has no contents to preserve.
+    fn is_undefined(&self, _value: Value, _ir: &Ir) -> bool {
+        false
+    }
+
+    /// Whether later ops may write to the buffer of `value`. By default a result's may be, and a block argument's not.
+    fn is_writable(&self, value: Value, cx: &dyn Analysis) -> bool {
+        !value.is_argument(cx.ir())
+    }
+
+    /// Whether `value` is a block argument that all runs of a parallel region share, and that each changes only
+    /// by inserting into it.
+    fn is_shared(&self, _value: Value, _ir: &Ir) -> bool {
+        false
+    }
+
+    /// Whether the op reads each element of `read` only before it writes the same element of `write`, and never
+    /// after. The two may then be one buffer.
+    fn is_elementwise(&self, _read: Use, _write: Use, _cx: &dyn Analysis) -> bool {
+        false
+    }
+
+    /// Whether `write` cannot harm `read`, another operand of the op, however their buffers overlap.
+    fn is_not_conflicting(&self, _read: Use, _write: Use, _cx: &dyn Analysis) -> bool {
+        false
+    }
+
+    /// The part of an operand that the op is confined to.
+    fn subset(&self, _op: Op, _ir: &Ir) -> Option<Subset> {
+        None
+    }
+
+    /// How strongly `operand` wants to be in place.
+    fn in_place(&self, _operand: Use, _ir: &Ir) -> InPlace {
+        InPlace::IfPossible
+    }
+
+    /// What is copied when `operand` is not in place.
+    fn resolution(&self, _operand: Use, _ir: &Ir) -> Resolution {
+        Resolution::Smallest
+    }
+
+    /// Once all is decided: further operands, of the op or of its terminators, that must be copied.
+    fn extra_copies(&self, _op: Op, _cx: &dyn Analysis) -> Vec<Use> {
+        Vec::new()
+    }
+
+    /// Refuses an op that the analysis cannot take.
+    fn verify_input(&self, _op: Op, _cx: &dyn Analysis) -> Result<()> {
+        Ok(())
+    }
+
+    /// Once all is decided: refuses decisions that the op cannot be rewritten with.
+    fn verify_analysis(&self, _op: Op, _cx: &dyn Analysis) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether the op's regions may run more than once.
+    fn is_repetitive(&self, op: Op, ir: &Ir) -> bool {
+        op.model::<dyn RegionFlow>(ir).is_none_or(|flow| flow.is_loop(ir, op))
+    }
+
+    /// Whether several runs of the op's regions may overlap in time.
+    fn is_parallel(&self, op: Op, ir: &Ir) -> bool {
+        op.model::<dyn RegionFlow>(ir).is_some_and(|flow| flow.is_parallel(ir, op))
+    }
+
+    /// Whether the op's regions may have several blocks.
+    fn supports_unstructured_control_flow(&self) -> bool {
+        false
+    }
+
+    /// Whether new ops may be put directly in the op's regions. If not, the copies and casts that the ops there
+    /// need go before this op, and their models must rewrite them where they stand.
+    fn admits_new_ops(&self) -> bool {
+        true
+    }
+
+    /// The memref type that `value` will have; none while a type that it depends on is unknown.
+    ///
+    /// Loops use this to type their arguments ahead of their bodies. A wrong answer costs a cast or a copy.
+    fn buffer_type(&self, value: Value, cx: &dyn BufferTypes) -> Result<Option<Type>> {
+        cx.default_type(value)
+    }
+
+    /// Gives buffers to the tensor arguments of the op's blocks, before its regions are rewritten.
+    fn bufferize_arguments(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
+        rw.retype_arguments(op)
+    }
+}
+
+crate::interface!(Bufferizable);
+
+/// The model for an op with [`Trait::DestinationStyle`](crate::decl::Trait::DestinationStyle) that also takes memrefs.
+/// It reads its other operands, writes its destinations, and loses its tensor results.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DestinationStyleModel {
+    overwrites: bool,
+    elementwise: bool,
+}
+
+impl DestinationStyleModel {
+    /// The op reads and writes its destinations, in any order.
+    pub const fn new() -> Self {
+        DestinationStyleModel { overwrites: false, elementwise: false }
+    }
+
+    /// The op writes all of each destination without reading it.
+    pub const fn overwriting(self) -> Self {
+        DestinationStyleModel { overwrites: true, ..self }
+    }
+
+    /// Each element of a destination depends only on the same element of the operands that have its type.
+    pub const fn elementwise(self) -> Self {
+        DestinationStyleModel { elementwise: true, ..self }
+    }
+}
+
+impl Bufferizable for DestinationStyleModel {
+    fn access(&self, operand: Use, cx: &dyn Analysis) -> Access {
+        let is_destination = operand.owner(cx.ir()).destinations(cx.ir()).contains(operand);
+        Access::new(!(is_destination && self.overwrites), is_destination)
+    }
+
+    fn is_elementwise(&self, read: Use, write: Use, cx: &dyn Analysis) -> bool {
+        let ir = cx.ir();
+        self.elementwise && read.get(ir).ty(ir) == write.get(ir).ty(ir)
+    }
+
+    fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
+        rw.rewrite_destination_style(op)
+    }
+}

@@ -1,0 +1,208 @@
+//! What a model rewrites its op with.
+//!
+//! A tensor that has been given a buffer lives on as a handle with no definition, which keeps its type and its
+//! uses until those are rewritten too. So a model always finds tensors among its operands, and no conversion ops
+//! are made only to be folded away.
+
+use std::ops::{Deref, DerefMut};
+
+use smallvec::SmallVec;
+
+use super::BufferizeOptions;
+use crate::{Attr, Builder, InsertPoint, Op, Result, Symbols, Type, Value};
+
+/// The driver's half of a [`BufferRewriter`], whose methods of the same names describe these.
+#[doc(hidden)]
+pub trait BufferServices {
+    fn options(&self) -> &BufferizeOptions;
+    fn symbols(&self) -> &Symbols;
+    fn buffer_of(&mut self, b: &mut Builder, tensor: Value) -> Result<Value>;
+    fn set_buffer(&mut self, b: &mut Builder, tensor: Value, buffer: Value);
+    fn argument_type(&mut self, b: &mut Builder, argument: Value) -> Result<Type>;
+    fn allocate(&mut self, b: &mut Builder, ty: Type, sizes: &[Value]) -> Result<Value>;
+    fn allocate_like(&mut self, b: &mut Builder, buffer: Value, ty: Type) -> Result<Value>;
+    fn copy(&mut self, b: &mut Builder, from: Value, to: Value) -> Result<()>;
+    fn cast(&mut self, b: &mut Builder, buffer: Value, ty: Type) -> Value;
+    fn convert(&mut self, b: &mut Builder, buffer: Value, ty: Type) -> Result<Value>;
+    fn uncast(&self, b: &Builder, buffer: Value) -> Value;
+    fn constant_buffer(&mut self, b: &mut Builder, value: Attr, ty: Type) -> Result<Value>;
+    fn is_recursive(&self, function: Op) -> bool;
+}
+
+/// A [`Builder`], to which it derefs, that also knows the buffer of each tensor.
+pub struct BufferRewriter<'a> {
+    builder: Builder<'a>,
+    services: &'a mut dyn BufferServices,
+}
+
+impl<'a> Deref for BufferRewriter<'a> {
+    type Target = Builder<'a>;
+
+    fn deref(&self) -> &Builder<'a> {
+        &self.builder
+    }
+}
+
+impl DerefMut for BufferRewriter<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.builder
+    }
+}
+
+impl<'a> BufferRewriter<'a> {
+    #[doc(hidden)]
+    pub fn new(builder: Builder<'a>, services: &'a mut dyn BufferServices) -> Self {
+        BufferRewriter { builder, services }
+    }
+
+    /// A rewriter for another place.
+    pub fn moved(&mut self, at: InsertPoint) -> BufferRewriter<'_> {
+        BufferRewriter { builder: self.builder.moved(at), services: self.services }
+    }
+
+    /// The options of this run.
+    pub fn options(&self) -> &BufferizeOptions {
+        self.services.options()
+    }
+
+    /// The module's symbols.
+    pub fn symbols(&self) -> &Symbols {
+        self.services.symbols()
+    }
+
+    /// Whether `function` can reach a call to itself, so that a caller may be rewritten before it.
+    pub fn is_recursive(&self, function: Op) -> bool {
+        self.services.is_recursive(function)
+    }
+
+    /// The buffer of a tensor. Any other value is returned as it is.
+    pub fn buffer_of(&mut self, value: Value) -> Result<Value> {
+        if value.ty(self).is_tensor() { self.services.buffer_of(&mut self.builder, value) } else { Ok(value) }
+    }
+
+    /// [`BufferRewriter::buffer_of`] each operand of `op`.
+    pub fn operand_buffers(&mut self, op: Op) -> Result<SmallVec<[Value; 4]>> {
+        op.slots(self).map(|slot| self.buffer_of(slot.get(self))).collect()
+    }
+
+    /// Puts its buffer in place of each tensor operand of `op`.
+    pub fn use_buffers(&mut self, op: Op) -> Result<()> {
+        for slot in op.slots(self) {
+            let buffer = self.buffer_of(slot.get(self))?;
+            if buffer != slot.get(self) {
+                self.set_operand(slot, buffer);
+            }
+        }
+        Ok(())
+    }
+
+    /// Records that the contents of `tensor` are in `buffer` from here on. Its definition may then be removed.
+    pub fn set_buffer(&mut self, tensor: Value, buffer: Value) {
+        self.services.set_buffer(&mut self.builder, tensor, buffer);
+    }
+
+    /// A tensor of type `ty` that stands for `buffer`, for a model that emits further tensor ops.
+    pub fn tensor_of(&mut self, buffer: Value, ty: Type) -> Value {
+        let tensor = self.placeholder(ty);
+        self.set_buffer(tensor, buffer);
+        tensor
+    }
+
+    /// Erases `op`. `values` has a buffer for each tensor result, and a replacement for each other.
+    /// A tensor may also be replaced by a tensor, such as the result of a new op.
+    pub fn replace_with_buffers(&mut self, op: Op, values: &[Value]) {
+        assert_eq!(op.results(self).len(), values.len(), "one value for each result of {}", op.name(self));
+        for (index, &value) in values.iter().enumerate() {
+            let result = op.result(self, index);
+            if result.ty(self).is_tensor() && !value.ty(self).is_tensor() {
+                self.set_buffer(result, value);
+            } else {
+                self.replace_uses(result, value);
+            }
+        }
+        self.erase(op);
+    }
+
+    /// Turns `value`, a tensor result or block argument, into its own buffer, of type `ty`.
+    pub fn retype(&mut self, value: Value, ty: Type) {
+        let tensor_type = value.ty(self);
+        let tensor = self.placeholder(tensor_type);
+        self.replace_uses(value, tensor);
+        self.set_type(value, ty);
+        let at = InsertPoint::after_value(self, value);
+        self.moved(at).set_buffer(tensor, value);
+    }
+
+    /// Retypes the tensor arguments of all blocks of `op` as their models' `buffer_type` says.
+    pub fn retype_arguments(&mut self, op: Op) -> Result<()> {
+        let blocks = op.regions(self).iter().flat_map(|region| region.blocks(self));
+        let tensors: Vec<Value> =
+            blocks.flat_map(|block| block.arguments(self)).copied().filter(|it| it.ty(self).is_tensor()).collect();
+        let types = tensors.iter().map(|&argument| self.services.argument_type(&mut self.builder, argument));
+        for (argument, ty) in
+            types.collect::<Result<Vec<Type>>>()?.into_iter().zip(tensors).map(|(ty, argument)| (argument, ty))
+        {
+            self.retype(argument, ty);
+        }
+        Ok(())
+    }
+
+    /// Makes a destination-style op take buffers, and drops its tensor results.
+    pub fn rewrite_destination_style(&mut self, op: Op) -> Result<()> {
+        let tied: SmallVec<[_; 2]> =
+            op.results(self).iter().map(|&result| (result, result.tied_destination(self))).collect();
+        self.use_buffers(op)?;
+        let (mut kept, after) = (SmallVec::<[usize; 2]>::new(), InsertPoint::after(self, op));
+        for (position, (result, destination)) in tied.into_iter().enumerate() {
+            match destination.map(|slot| slot.get(self)) {
+                Some(buffer) => self.moved(after).set_buffer(result, buffer),
+                None => kept.push(position),
+            }
+        }
+        self.select_results(op, &kept);
+        Ok(())
+    }
+
+    /// A new buffer of the memref type `ty`, with these dynamic sizes.
+    pub fn allocate(&mut self, ty: Type, sizes: &[Value]) -> Result<Value> {
+        self.services.allocate(&mut self.builder, ty, sizes)
+    }
+
+    /// A new buffer of the memref type `ty`, whose dynamic sizes are those of `buffer`.
+    pub fn allocate_like(&mut self, buffer: Value, ty: Type) -> Result<Value> {
+        self.services.allocate_like(&mut self.builder, buffer, ty)
+    }
+
+    /// A new buffer with the identity layout, and the shape, memory space and contents of `buffer`.
+    pub fn duplicate(&mut self, buffer: Value) -> Result<Value> {
+        let ty = buffer.ty(self);
+        let copy = self.allocate_like(buffer, super::identity_buffer_type(ty, ty.memory_space()))?;
+        self.copy(buffer, copy)?;
+        Ok(copy)
+    }
+
+    /// Copies the contents of one buffer to another.
+    pub fn copy(&mut self, from: Value, to: Value) -> Result<()> {
+        self.services.copy(&mut self.builder, from, to)
+    }
+
+    /// `buffer` as a `ty`, which the caller knows it to be at run time.
+    pub fn cast(&mut self, buffer: Value, ty: Type) -> Value {
+        self.services.cast(&mut self.builder, buffer, ty)
+    }
+
+    /// `buffer` as a `ty`: a cast if its layout is sure to fit, and otherwise a copy.
+    pub fn convert(&mut self, buffer: Value, ty: Type) -> Result<Value> {
+        self.services.convert(&mut self.builder, buffer, ty)
+    }
+
+    /// What `buffer` was before any casts.
+    pub fn uncast(&self, buffer: Value) -> Value {
+        self.services.uncast(&self.builder, buffer)
+    }
+
+    /// A read-only buffer of the memref type `ty` that holds the elements `value`. Equal constants share a global.
+    pub fn constant_buffer(&mut self, value: Attr, ty: Type) -> Result<Value> {
+        self.services.constant_buffer(&mut self.builder, value, ty)
+    }
+}

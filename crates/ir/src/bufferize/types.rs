@@ -1,0 +1,64 @@
+//! The memref types of tensors, before their ops are rewritten.
+
+use super::BufferizeOptions;
+use crate::{Attr, Ir, Op, Result, Symbols, Type, Use, Value};
+
+/// What [`Bufferizable::buffer_type`](super::Bufferizable::buffer_type) may ask.
+pub trait BufferTypes {
+    /// The module.
+    fn ir(&self) -> &Ir;
+
+    /// The options of this run.
+    fn options(&self) -> &BufferizeOptions;
+
+    /// The module's symbols.
+    fn symbols(&self) -> &Symbols;
+
+    /// The type of the buffer that `operand` will get; none if that is not known yet. The question is put
+    /// again when the answer changes.
+    fn operand_type(&self, operand: Use) -> Result<Option<Type>>;
+
+    /// The type that follows from the model's other answers: that of a new buffer, of the operands that `value`
+    /// is equivalent to, or else of an unknown buffer.
+    fn default_type(&self, value: Value) -> Result<Option<Type>>;
+
+    /// The type that fits the buffers of all `operands` that are known, in the shape of `value`.
+    fn joined_type(&self, value: Value, operands: &mut dyn Iterator<Item = Use>) -> Result<Option<Type>> {
+        let (ir, mut types) = (self.ir(), Vec::new());
+        for operand in operands {
+            types.extend(self.operand_type(operand)?);
+        }
+        if types.is_empty() { Ok(None) } else { join_buffer_types(ir, value.owner(ir), value.ty(ir), &types).map(Some) }
+    }
+}
+
+/// The memref type with the shape and elements of `shaped` and the identity layout.
+pub fn identity_buffer_type(shaped: Type, space: Option<Attr>) -> Type {
+    match shaped.shape() {
+        Some(shape) => Type::memref(shape, shaped.element(), None, space),
+        None => Type::unranked_memref(shaped.element(), space),
+    }
+}
+
+/// The memref type with the shape and elements of `shaped` that takes any strides and offset.
+pub fn dynamic_buffer_type(shaped: Type, space: Option<Attr>) -> Type {
+    let identity = identity_buffer_type(shaped, space);
+    if shaped.shape().is_some() { identity.with_dynamic_layout() } else { identity }
+}
+
+/// The type for a buffer of `op` that is any one of `types`, which must not be empty, and has the shape of `shaped`.
+pub fn join_buffer_types(ir: &Ir, op: Op, shaped: Type, types: &[Type]) -> Result<Type> {
+    let first = types[0];
+    if let Some(other) = types.iter().find(|ty| ty.memory_space() != first.memory_space()) {
+        let error = crate::Diagnostic::error(op.loc(ir), "inconsistent memory space among the buffers that meet here");
+        return Err(
+            error.help(format!("one is '{first}' and another '{other}'; copy one with bufferization.alloc_tensor"))
+        );
+    }
+    Ok(match shaped.shape() {
+        Some(shape) if types.iter().all(|&ty| ty == first) && first.rank() == Some(shape.len()) => {
+            if first.dims() == shape { first } else { first.with_shape(shape) }
+        }
+        _ => dynamic_buffer_type(shaped, first.memory_space()),
+    })
+}

@@ -1,0 +1,14 @@
+//! What passes may ask of an op without knowing its name. Attach a model with
+//! [`register_model!`](crate::register_model); facts that need no code are [`Trait`](crate::decl::Trait)s.
+
+mod effects;
+mod flow;
+mod fold;
+mod function;
+mod window;
+
+pub use effects::{Effect, EffectKind, Effects};
+pub use flow::{Branch, Edge, RegionFlow};
+pub use fold::{ConstantMaker, Fold, Folded, Pattern};
+pub use function::Function;
+pub use window::{Mixed, Window};

@@ -1,0 +1,405 @@
+//! Reading modules, regions, blocks and ops.
+
+use std::ops::{Deref, DerefMut, Range};
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::scope::Scopes;
+use super::{Argument, Operand, PROPERTIES};
+use crate::builtin::ModuleOp;
+use crate::decl::Trait;
+use crate::limits::MAX_REGION_DEPTH;
+use crate::text::Parser;
+use crate::{
+    Attr, Block, Diagnostic, InsertPoint, Ir, Loc, Op, OpKind, OpState, Region, Result, Source, closest, registry,
+    with_stack,
+};
+
+/// How to read a module.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ParseOptions {
+    /// Accept the generic form of ops whose dialect is unknown.
+    pub allow_unregistered: bool,
+}
+
+/// Dialects that `mlir-opt` knows. Their ops need no flag there, so in generic form they need none here.
+const UPSTREAM_DIALECTS: &str = "acc amdgpu amx arm_neon arm_sme arm_sve async dlti emitc gpu irdl llvm mpi nvgpu nvvm omp \
+    pdl pdl_interp ptr quant rocdl shard smt sparse_tensor spirv tosa transform wasmssa x86vector xegpu xevm";
+
+/// Dialects that have a tenbuf crate, which a program may not have linked.
+const OWN_DIALECTS: &str = "affine arith bufferization cf complex func index linalg math memref ml_program scf shape sparse_tensor tensor ub vector";
+
+type ParseFn = fn(&mut OpParser, &mut OpState) -> Result<()>;
+
+/// Reads ops. It derefs to the [`Parser`] for tokens, types and attributes.
+pub struct OpParser<'a> {
+    tokens: Parser<'a>,
+    /// The module so far. Nothing in it is verified.
+    pub ir: Ir,
+    pub(super) scopes: Scopes<'a>,
+    options: &'a ParseOptions,
+    /// The dialect whose prefix may be left out inside the op that is being read.
+    default_dialect: &'static str,
+    /// Where each trailing `loc(..)` starts. They are read last, since their aliases may follow them.
+    locations: Vec<usize>,
+}
+
+impl<'a> Deref for OpParser<'a> {
+    type Target = Parser<'a>;
+
+    fn deref(&self) -> &Parser<'a> {
+        &self.tokens
+    }
+}
+
+impl DerefMut for OpParser<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.tokens
+    }
+}
+
+impl Ir {
+    /// Reads a module. Call [`Ir::verify`] before anything else is done with it.
+    pub fn parse(source: &Arc<Source>, options: &ParseOptions) -> Result<Ir> {
+        Self::parse_range(source, 0..source.text().len(), options)
+    }
+
+    /// Reads a module from a part of `source`.
+    pub fn parse_range(source: &Arc<Source>, range: Range<usize>, options: &ParseOptions) -> Result<Ir> {
+        let _span = tracing::info_span!("parse").entered();
+        if u32::try_from(range.end).is_err() {
+            return Err(Diagnostic::error(Loc::at(0), "the input is larger than the limit of 4 GiB"));
+        }
+        let parser = OpParser {
+            tokens: Parser::over(source, range),
+            ir: Ir::with_source(source.clone()),
+            scopes: Scopes::new(source.text()),
+            options,
+            default_dialect: "builtin",
+            locations: Vec::new(),
+        };
+        parser.module()
+    }
+}
+
+impl OpParser<'_> {
+    fn module(mut self) -> Result<Ir> {
+        let top = self.ir.root().entry(&self.ir, 0);
+        self.scopes.enter();
+        while !self.at_end() {
+            if matches!(self.peek(), b'#' | b'!') {
+                self.alias_definition()?;
+            } else if self.at("{-#") {
+                let resources = self.file_metadata()?;
+                self.ir.resources.merge(resources);
+            } else {
+                self.op(top)?;
+            }
+        }
+        self.scopes.leave()?;
+        self.scopes.finish()?;
+        for offset in std::mem::take(&mut self.locations) {
+            self.rewind(offset);
+            let location = self.location()?;
+            self.ir.locations.push(location);
+        }
+        let mut ir = self.ir;
+        if let Some(only) = top.first(&ir).filter(|op| op.next(&ir).is_none() && op.is::<ModuleOp>(&ir)) {
+            ir.detach(only);
+            ir.root = only;
+        }
+        Ok(ir)
+    }
+
+    /// `loc`, with the `loc(..)` that may come next.
+    pub(super) fn trailing_location(&mut self, mut loc: Loc) -> Result<Loc> {
+        if self.at("loc") {
+            self.locations.push(self.tokens.offset());
+            self.skip_location()?;
+            loc.explicit = self.locations.len() as u32;
+        }
+        Ok(loc)
+    }
+
+    /// Reads one op, with the names of its results, and appends it to `block`.
+    pub fn op(&mut self, block: Block) -> Result<Op> {
+        let names = self.result_names()?;
+        let loc = self.loc();
+        let outer_dialect = self.default_dialect;
+        let state = if self.peek() == b'"' { self.generic_op(loc) } else { self.custom_op(loc) };
+        self.default_dialect = outer_dialect;
+        let mut state = state?;
+        state.loc = self.trailing_location(loc)?;
+        if !self.scopes.resolved.is_empty() {
+            for operand in &mut state.operands {
+                *operand = self.scopes.resolved.get(operand).copied().unwrap_or(*operand);
+            }
+        }
+        let finish = state.kind.def().finish;
+        let op = self.ir.create(state);
+        self.ir.place(op, InsertPoint::End(block));
+        if let Some(finish) = finish {
+            finish(&mut self.ir, op)?;
+        }
+        self.bind_results(op, &names)?;
+        Ok(op)
+    }
+
+    fn result_names(&mut self) -> Result<SmallVec<[(Operand, u32); 2]>> {
+        let mut names = SmallVec::new();
+        while self.at_operand() {
+            let name = self.value_name()?;
+            let count = if self.eat(":") { self.integer()? } else { 1 };
+            let count = u32::try_from(count).ok().filter(|&count| count > 0);
+            names.push((name, count.ok_or_else(|| self.error("expected named operation to have at least 1 result"))?));
+            if !self.eat(",") {
+                self.expect("=")?;
+                break;
+            }
+        }
+        Ok(names)
+    }
+
+    fn bind_results(&mut self, op: Op, names: &[(Operand, u32)]) -> Result<()> {
+        let (made, named) = (op.results(&self.ir).len(), names.iter().map(|&(_, count)| count as usize).sum::<usize>());
+        if named != 0 && named != made {
+            let message = match made {
+                0 => "cannot name an operation with no results".into(),
+                _ => format!("operation defines {made} results but was provided {named} to bind"),
+            };
+            return Err(Diagnostic::error(names[0].0.loc(), message));
+        }
+        let mut position = 0;
+        for &(name, count) in names {
+            let first = op.result(&self.ir, position);
+            self.scopes.define(&mut self.ir, name, first, count)?;
+            position += count as usize;
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, kind: OpKind, loc: Loc) -> OpState {
+        self.default_dialect = super::print_op::default_dialect(kind);
+        OpState::new(kind, loc)
+    }
+
+    fn custom_op(&mut self, loc: Loc) -> Result<OpState> {
+        let written = self.keyword().map_err(|_| self.error("expected operation name in quotes"))?;
+        let found = match written.contains('.') {
+            true => self.find(written, loc)?,
+            false => self.find(&format!("{}.{written}", self.default_dialect), loc)?,
+        };
+        let Some((kind, old_parser)) = found else {
+            return Err(unknown_op(written, loc, format!("custom op '{written}' is unknown"), true));
+        };
+        let mut state = self.begin(kind, loc);
+        match (old_parser.or(kind.def().parse), kind.format()) {
+            (Some(parse), _) => parse(self, &mut state)?,
+            (None, Some(format)) => format.parse(self, &mut state)?,
+            (None, None) => {
+                return Err(Diagnostic::error(loc, format!("custom op '{written}' has no custom assembly form")));
+            }
+        }
+        Ok(state)
+    }
+
+    /// The op that is, or was, called `name`, and the parser of its old form if it had one.
+    fn find(&self, name: &str, loc: Loc) -> Result<Option<(OpKind, Option<ParseFn>)>> {
+        if let Some(kind) = registry::find(name) {
+            return Ok(Some((kind, None)));
+        }
+        match registry::old_name(name) {
+            Some(old) if old.readable => Ok(registry::find(old.new).map(|kind| (kind, old.parse))),
+            Some(old) => {
+                Err(Diagnostic::error(loc, format!("'{name}' is from an older MLIR; it is now '{}'", old.new)))
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn generic_kind(&mut self, loc: Loc) -> Result<OpKind> {
+        let name = self.string()?;
+        if let Some((kind, _)) = self.find(&name, loc)? {
+            return Ok(kind);
+        }
+        let dialect = name.split('.').next().unwrap_or_default();
+        if name.is_empty() {
+            return Err(Diagnostic::error(loc, "empty operation name is invalid"));
+        } else if listed(UPSTREAM_DIALECTS, dialect) {
+        } else if registry::has_dialect(dialect) {
+            let message = format!(
+                "unregistered operation '{name}' found in dialect ('{dialect}') that does not allow unknown operations"
+            );
+            return Err(unknown_op(&name, loc, message, false));
+        } else if !self.options.allow_unregistered {
+            let message = format!("operation '{name}' being parsed with an unregistered dialect");
+            return Err(
+                unknown_op(&name, loc, message, false).help("if this is intended, pass --allow-unregistered-dialect")
+            );
+        }
+        Ok(registry::unregistered(&name))
+    }
+
+    fn generic_op(&mut self, loc: Loc) -> Result<OpState> {
+        let kind = self.generic_kind(loc)?;
+        let mut state = self.begin(kind, loc);
+        self.generic_form(&mut state)?;
+        Ok(state)
+    }
+
+    /// Reads what follows the op's name in the generic form.
+    pub fn generic_form(&mut self, state: &mut OpState) -> Result<()> {
+        let operands = self.operands_in("(", ")")?;
+        if self.at("[") {
+            state.successors = self.delimited("[", "]", Self::successor)?.into();
+        }
+        if self.eat("<") {
+            let properties = self.attr()?;
+            self.expect(">")?;
+            self.add_properties(state, properties)?;
+        }
+        if self.at("(") {
+            state.regions = self.delimited("(", ")", |p| p.region(&[]))?.into();
+        }
+        self.attr_dict(state)?;
+        self.expect(":")?;
+        let (inputs, results) = self.function_type()?;
+        if inputs.len() != operands.len() {
+            return Err(self.error(format!("expected {} operand types but had {}", operands.len(), inputs.len())));
+        }
+        state.operands = self.resolve_each(&operands, inputs)?.into();
+        state.results = results.into();
+        let declared = state.kind.info().fixed_regions;
+        if state.regions.len() < declared {
+            return Err(Diagnostic::error(
+                state.loc,
+                format!("'{}' op requires {declared} region(s)", state.kind.name()),
+            ));
+        }
+        Ok(())
+    }
+
+    fn add_properties(&self, state: &mut OpState, properties: Attr) -> Result<()> {
+        let kind = state.kind;
+        if !kind.is_registered() {
+            state.set_attr(PROPERTIES, properties);
+            return Ok(());
+        }
+        let invalid = || {
+            Diagnostic::error(state.loc, format!("invalid properties for op {}: expected a dictionary", kind.name()))
+        };
+        let entries = properties.as_dict().ok_or_else(invalid)?.entries();
+        state.attrs.extend(entries.iter().copied().filter(|(name, _)| kind.is_inherent(name.as_str())));
+        Ok(())
+    }
+
+    /// Reads `{ .. }`. The `arguments` become those of the entry block, which then has no label.
+    pub fn region(&mut self, arguments: &[Argument]) -> Result<Region> {
+        if self.scopes.depth() > MAX_REGION_DEPTH {
+            return Err(self.error(format!("regions are nested deeper than the limit of {MAX_REGION_DEPTH}")));
+        }
+        self.expect("{")?;
+        let region = self.ir.new_region();
+        self.scopes.enter();
+        with_stack(|| self.blocks(region, arguments))?;
+        self.scopes.leave()?;
+        Ok(region)
+    }
+
+    fn blocks(&mut self, region: Region, arguments: &[Argument]) -> Result<()> {
+        let mut current = None;
+        if !arguments.is_empty() || !matches!(self.peek(), b'^' | b'}') {
+            if self.peek() == b'^' {
+                return Err(self.error("invalid block name in region with named arguments"));
+            }
+            let entry = self.ir.add_block(region, &[]);
+            self.define_arguments(entry, arguments)?;
+            current = Some(entry);
+        }
+        while !self.eat("}") {
+            match current {
+                _ if self.at_end() => return Err(self.error("expected '}' to end a region")),
+                Some(block) if self.peek() != b'^' => _ = self.op(block)?,
+                _ => current = Some(self.block_header(region)?),
+            }
+        }
+        Ok(())
+    }
+
+    fn block_header(&mut self, region: Region) -> Result<Block> {
+        let loc = self.loc();
+        let name = self.tokens.sigil_name(b'^')?;
+        let block = self.scopes.define_block(&mut self.ir, name, loc)?;
+        self.ir.append_block(region, block);
+        if self.at("(") {
+            let arguments = self.delimited("(", ")", |p| p.typed_argument(false))?;
+            self.define_arguments(block, &arguments)?;
+        }
+        self.expect(":")?;
+        Ok(block)
+    }
+
+    fn define_arguments(&mut self, block: Block, arguments: &[Argument]) -> Result<()> {
+        for argument in arguments {
+            let value = self.ir.add_argument(block, argument.ty, argument.loc);
+            self.scopes.define(&mut self.ir, argument.name, value, 1)?;
+        }
+        Ok(())
+    }
+
+    /// Gives `region` the block and the terminator that the custom form of a `kind` op may leave out.
+    /// Formats do this themselves.
+    pub fn ensure_terminator(&mut self, kind: OpKind, region: Region, loc: Loc) {
+        let implied = kind
+            .traits()
+            .iter()
+            .find_map(|it| if let Trait::ImplicitTerminator(name) = it { registry::find(name) } else { None });
+        if implied.is_none() && !kind.has(Trait::SingleBlock) {
+            return;
+        }
+        let ir = &mut self.ir;
+        let block = region.blocks(ir).last().unwrap_or_else(|| ir.add_block(region, &[]));
+        if let Some(terminator) = implied
+            && !block.last(ir).is_some_and(|last| last.has(ir, Trait::Terminator))
+        {
+            let op = ir.create(OpState::new(terminator, loc));
+            if terminator.has(Trait::NoTerminator) {
+                for region in op.regions(ir).to_vec() {
+                    ir.add_block(region, &[]);
+                }
+            }
+            ir.place(op, InsertPoint::End(block));
+        }
+    }
+}
+
+fn listed(list: &str, dialect: &str) -> bool {
+    list.split_whitespace().any(|name| name == dialect)
+}
+
+fn unknown_op(name: &str, loc: Loc, message: String, custom: bool) -> Diagnostic {
+    let error = Diagnostic::error(loc, message);
+    let dialect = name.split_once('.').map(|(dialect, _)| dialect);
+    let names = || registry::ops().iter().map(|kind| kind.name());
+    let suggestion = match dialect {
+        None => names().find(|full| ["func.", "builtin."].iter().any(|prefix| full.strip_prefix(prefix) == Some(name))),
+        Some(dialect) if listed(OWN_DIALECTS, dialect) && !registry::has_dialect(dialect) => {
+            let package = dialect.replace('_', "-");
+            return error.help(format!(
+                "the {dialect} dialect is not linked: turn on tenbuf's `{package}` feature, or depend on \
+                 tenbuf-dialect-{package} and write `use tenbuf_dialect_{dialect} as _;`"
+            ));
+        }
+        Some(dialect) if listed(UPSTREAM_DIALECTS, dialect) => None,
+        Some(_) => closest(name, names()),
+    };
+    match suggestion {
+        Some(other) => error.help(format!("did you mean '{other}'?")),
+        None if custom => error.help(
+            "an op of another dialect must be lowered first, or written in generic form (--mlir-print-op-generic)",
+        ),
+        None => error,
+    }
+}
