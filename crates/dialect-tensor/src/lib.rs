@@ -1,1 +1,9 @@
-//! MLIR's tensor dialect for tenbuf.
+//! MLIR's `tensor` dialect: making, slicing and reshaping tensors, and how each of its ops bufferizes.
+//!
+//! Each op has a typed view named as upstream without `Op`, and the common ones have a builder function.
+
+mod build;
+mod ops;
+
+pub use build::*;
+pub use ops::*;
