@@ -25,6 +25,7 @@ mod format;
 pub mod interfaces;
 mod intern;
 pub mod limits;
+pub mod pass;
 pub mod registry;
 mod source;
 mod store;

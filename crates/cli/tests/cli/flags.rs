@@ -1,0 +1,52 @@
+//! The syntax of the command line, and what the tool says about itself.
+
+use crate::{MODULE, PRINTED, opt};
+
+#[test]
+fn flags_take_one_dash_or_two_and_either_kind_of_value() {
+    let input = "module attributes {a.b = dense<[1, 2, 3]> : tensor<3xi32>} {}";
+    for args in [&["--mlir-elide-elementsattrs-if-larger=2"][..], &["-mlir-elide-elementsattrs-if-larger", "2"]] {
+        assert!(opt(args, input).output().contains("dense_resource<__elided__>"));
+    }
+    assert!(opt(&["-mlir-print-op-generic"], MODULE).output().starts_with("\"builtin.module\""));
+    assert_eq!(opt(&["--mlir-print-op-generic=false", "-", "-o", "-"], MODULE).output(), PRINTED);
+}
+
+#[test]
+fn mistakes_are_explained() {
+    for (args, message) in [
+        (&["--split-imput-file"][..], "did you mean '--split-input-file'?"),
+        (&["--convert-to-llvm"], "| mlir-opt --convert-to-llvm"),
+        (&["--pass-pipeline=builtin.module(convert-to-llvm)"], "| mlir-opt --convert-to-llvm"),
+        (&["--pass-pipeline=builtin.module("], "missing closing `)`"),
+        (&["--emit-bytecode"], "| mlir-opt --emit-bytecode"),
+        (&["-o"], "-o: needs a value"),
+        (&["--verify-each=maybe"], "expected true or false"),
+        (&["a.mlir", "b.mlir"], "more than one input file"),
+        (&["--", "--missing.mlir"], "cannot open input file '--missing.mlir'"),
+    ] {
+        opt(args, MODULE).fails_with(message);
+    }
+}
+
+#[test]
+fn the_tool_describes_itself() {
+    assert!(opt(&["--version"], "").output().contains(env!("CARGO_PKG_VERSION")));
+    assert!(opt(&["--show-dialects"], "").output().contains("builtin"));
+    let help = opt(&["-h"], "").output();
+    assert!(help.contains("Usage: tenbuf-opt") && help.contains("--pass-pipeline=TEXT"));
+    assert!(help.lines().all(|line| line.len() <= 120), "{help}");
+}
+
+#[test]
+fn unregistered_ops_need_their_flag() {
+    let input = "\"my.op\"() : () -> ()";
+    opt(&[], input).fails_with("<stdin>:1:");
+    assert!(opt(&["--allow-unregistered-dialect"], input).output().contains(input));
+}
+
+#[test]
+fn locations_name_the_standard_input() {
+    let output = opt(&["--mlir-print-debuginfo", "--mlir-print-local-scope"], "\n  module {}").output();
+    assert!(output.contains("loc(\"<stdin>\":2:3)"), "{output}");
+}

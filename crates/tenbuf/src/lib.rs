@@ -1,0 +1,92 @@
+//! MLIR's One-Shot Bufferize and buffer deallocation, in near-linear time.
+//!
+//! This crate links the [`ir`], the [`bufferization`] passes and the [`dialects`], and offers one call from text to
+//! text, [`run`]:
+//!
+//! ```
+//! # fn main() -> Result<(), tenbuf::Error> {
+//! let output = tenbuf::run("module @empty {}", "builtin.module()")?;
+//! assert!(output.starts_with("module @empty {"));
+//! # Ok(()) }
+//! ```
+//!
+//! [`parse`] and [`run_on`] are the same steps for a caller who keeps the module. [`bufferize`] is [`run`] with the
+//! usual passes.
+//!
+//! # Features
+//!
+//! Each dialect has a feature of its name (`linalg`, `sparse-tensor`, ..), on by default. The dialects whose ops
+//! bufferization emits are always linked. The feature `opt` adds `opt_main`, the whole of `tenbuf-opt` as a function.
+
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
+pub mod dialects;
+mod error;
+#[cfg(feature = "opt")]
+mod opt;
+
+pub use error::Error;
+#[cfg(feature = "opt")]
+pub use opt::{opt_main, opt_with};
+pub use tenbuf_bufferization as bufferization;
+pub use tenbuf_ir as ir;
+pub use tenbuf_ir::Ir;
+pub use tenbuf_ir::pass::Pipeline;
+
+use tenbuf_ir::pass::PassContext;
+use tenbuf_ir::{Diagnostic, ParseOptions, PrintOptions, Source};
+
+/// The pipeline that [`bufferize`] runs: tensors become buffers, also in signatures, and the buffers are freed.
+pub const DEFAULT_PIPELINE: &str = "one-shot-bufferize{bufferize-function-boundaries},buffer-deallocation-pipeline";
+
+/// Runs [`DEFAULT_PIPELINE`] on MLIR text.
+pub fn bufferize(text: impl Into<String>) -> Result<String, Error> {
+    run(text, DEFAULT_PIPELINE)
+}
+
+/// Parses MLIR text, runs a pipeline written as for `--pass-pipeline`, and prints the result.
+///
+/// Errors call the text `<input>`. Warnings are dropped; [`run_on`] returns them.
+pub fn run(text: impl Into<String>, pipeline: &str) -> Result<String, Error> {
+    let pipeline = Pipeline::parse(pipeline)?;
+    let mut ir = parse("<input>", text)?;
+    transform(&mut ir, &pipeline)?;
+    Ok(ir.print(&PrintOptions::default()).to_string())
+}
+
+/// Parses and verifies MLIR text. `name` stands for it in messages.
+///
+/// ```
+/// let error = tenbuf::parse("model.mlir", "module {\n  ?\n}").err().unwrap();
+/// assert!(error.to_string().starts_with("model.mlir:"));
+/// ```
+pub fn parse(name: &str, text: impl Into<String>) -> Result<Ir, Error> {
+    let source = Source::new(name, text.into());
+    let parsed = Ir::parse(&source, &ParseOptions::default()).and_then(|ir| ir.verify().map(|()| ir));
+    parsed.map_err(|diagnostic| Error::located(diagnostic, &source))
+}
+
+/// Verifies a module, runs a pipeline on it, verifies the result, and returns the passes' warnings and remarks.
+///
+/// After an error the module may be half rewritten.
+///
+/// ```
+/// # fn main() -> Result<(), tenbuf::Error> {
+/// let mut module = tenbuf::parse("empty.mlir", "")?;
+/// let warnings = tenbuf::run_on(&mut module, &tenbuf::Pipeline::new())?;
+/// assert!(warnings.is_empty());
+/// # Ok(()) }
+/// ```
+pub fn run_on(ir: &mut Ir, pipeline: &Pipeline) -> Result<Vec<Diagnostic>, Error> {
+    ir.verify().map_err(|diagnostic| Error::located(diagnostic, ir.source()))?;
+    transform(ir, pipeline)
+}
+
+fn transform(ir: &mut Ir, pipeline: &Pipeline) -> Result<Vec<Diagnostic>, Error> {
+    let mut cx = PassContext::new();
+    if !pipeline.is_empty() {
+        let outcome = pipeline.apply(ir, &mut cx).and_then(|()| ir.verify());
+        outcome.map_err(|diagnostic| Error::located(diagnostic, ir.source()))?;
+    }
+    Ok(cx.take_diagnostics())
+}
