@@ -1,6 +1,6 @@
 //! The syntax of the command line, and what the tool says about itself.
 
-use crate::{MODULE, PRINTED, opt};
+use crate::{MODULE, PRINTED, feed, opt, tool};
 
 #[test]
 fn flags_take_one_dash_or_two_and_either_kind_of_value() {
@@ -49,4 +49,12 @@ fn unregistered_ops_need_their_flag() {
 fn locations_name_the_standard_input() {
     let output = opt(&["--mlir-print-debuginfo", "--mlir-print-local-scope"], "\n  module {}").output();
     assert!(output.contains("loc(\"<stdin>\":2:3)"), "{output}");
+}
+
+#[test]
+fn rust_log_shows_spans_on_standard_error() {
+    let run = feed(tool(&[]).env("RUST_LOG", "info"), MODULE);
+    assert_eq!(run.stdout, PRINTED);
+    assert!(run.stderr.contains("parse"), "{}", run.stderr);
+    assert_eq!(feed(tool(&[]).env("RUST_LOG", "error"), MODULE).output(), PRINTED);
 }
