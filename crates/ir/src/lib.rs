@@ -27,6 +27,7 @@ mod intern;
 pub mod limits;
 pub mod pass;
 pub mod registry;
+pub mod rewrite;
 mod source;
 mod store;
 mod symbols;

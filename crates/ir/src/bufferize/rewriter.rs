@@ -9,7 +9,8 @@ use std::ops::{Deref, DerefMut};
 use smallvec::SmallVec;
 
 use super::BufferizeOptions;
-use crate::{Attr, Builder, InsertPoint, Op, Result, Symbols, Type, Value};
+use crate::interfaces::RegionFlow;
+use crate::{Attr, Builder, InsertPoint, Op, Result, Symbols, Type, Uses, Value};
 
 /// The driver's half of a [`BufferRewriter`], whose methods of the same names describe these.
 #[doc(hidden)]
@@ -160,6 +161,45 @@ impl<'a> BufferRewriter<'a> {
             }
         }
         self.select_results(op, &kept);
+        Ok(())
+    }
+
+    /// Makes an op with a [`RegionFlow`] model pass buffers along all its edges, and return them.
+    /// Each result gets the type that fits all that reach it.
+    pub fn rewrite_region_flow(&mut self, op: Op) -> Result<()> {
+        let mut edges = op.model::<dyn RegionFlow>(self).expect("the op has region flow").edges(self, op);
+        edges.sort_by_key(|edge| edge.to.is_none());
+        let leaving = edges.partition_point(|edge| edge.to.is_some());
+        for edge in &edges[..leaving] {
+            self.pass_buffers(edge.operands.clone(), &edge.inputs)?;
+        }
+        let mut types = vec![SmallVec::<[Type; 2]>::new(); op.results(self).len()];
+        for (slot, result) in edges[leaving..].iter().flat_map(|edge| edge.operands.clone().zip(&edge.inputs)) {
+            types[result.position(self)].push(self.buffer_of(slot.get(self))?.ty(self));
+        }
+        for (position, types) in types.iter().enumerate() {
+            let result = op.result(self, position);
+            let ty = match result.ty(self) {
+                ty if !ty.is_tensor() => continue,
+                _ if types.is_empty() => self.options().unknown_type(self, result)?,
+                tensor => super::join_buffer_types(self, op, tensor, types)?,
+            };
+            self.retype(result, ty);
+        }
+        edges[leaving..].iter().try_for_each(|edge| self.pass_buffers(edge.operands.clone(), &edge.inputs))
+    }
+
+    /// Puts in each of `operands` that holds a tensor its buffer, converted to the type of the matching input.
+    pub fn pass_buffers(&mut self, operands: Uses, inputs: &[Value]) -> Result<()> {
+        for (slot, input) in operands.zip(inputs) {
+            let (tensor, ty) = (slot.get(self), input.ty(self));
+            if tensor.ty(self).is_tensor() && ty.is_memref() {
+                let at = InsertPoint::Before(slot.owner(self));
+                let buffer = self.buffer_of(tensor)?;
+                let converted = self.moved(at).convert(buffer, ty)?;
+                self.set_operand(slot, converted);
+            }
+        }
         Ok(())
     }
 
