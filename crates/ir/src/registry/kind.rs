@@ -164,6 +164,11 @@ impl OpKind {
             || (name == Grouping::RESULT_SIZES && matches!(self.info().results, Grouping::Sized))
     }
 
+    /// The value that the attribute called `name` has when it is left out.
+    pub fn default_attr(self, name: &str) -> Option<Attr> {
+        self.info().defaults.get(name)
+    }
+
     /// Adds to `op` what its stored form leaves out and its generic form shows, such as an implied region.
     pub fn expand(self, ir: &mut crate::Ir, op: Op) {
         if let Some(expand) = self.0.expand {
