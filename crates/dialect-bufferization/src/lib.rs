@@ -2,7 +2,9 @@
 //! deallocation, and the `bufferization.*` attributes.
 
 mod attrs;
+mod bufferize;
 mod build;
+mod fold;
 mod ops;
 
 pub use attrs::*;

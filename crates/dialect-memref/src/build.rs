@@ -1,6 +1,6 @@
 //! Builders for the common ops.
 
-use tenbuf_ir::interfaces::ConstantMaker;
+use tenbuf_dialect_arith as arith;
 use tenbuf_ir::interfaces::{Mixed, Window};
 use tenbuf_ir::{Attr, Builder, DYNAMIC, Op, Type, Value};
 
@@ -46,8 +46,7 @@ pub fn store(b: &mut Builder, value: Value, buffer: Value, indices: &[Value]) ->
 
 /// The size of `buffer` in `dimension`.
 pub fn dim(b: &mut Builder, buffer: Value, dimension: usize) -> Value {
-    let index = ConstantMaker::build(b, "arith", tenbuf_ir::Attr::index(dimension as i64), Type::index())
-        .expect("arith makes indices");
+    let index = arith::index(b, dimension as i64);
     Dim::draft(buffer, index).value(b)
 }
 

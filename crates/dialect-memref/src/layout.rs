@@ -115,3 +115,11 @@ fn collapse(source: Type, groups: &[Vec<usize>], trust_dynamic: bool) -> Option<
     }
     Some(strided(source, &collapsed, offset, &strides))
 }
+
+/// Whether both types are strided, and the offset and strides of `a` are static wherever those of `b` are.
+pub fn is_layout_as_static(a: Type, b: Type) -> bool {
+    let (Some((a, a_offset)), Some((b, b_offset))) = (a.strides_and_offset(), b.strides_and_offset()) else {
+        return false;
+    };
+    shape::is_as_static(&a, &b) && shape::is_as_static(&[a_offset], &[b_offset])
+}

@@ -1,6 +1,6 @@
 //! Builders for the common ops.
 
-use tenbuf_ir::interfaces::ConstantMaker;
+use tenbuf_dialect_arith as arith;
 use tenbuf_ir::interfaces::{Mixed, Window};
 use tenbuf_ir::{Builder, Type, Value};
 
@@ -18,8 +18,7 @@ pub fn cast(b: &mut Builder, tensor: Value, ty: Type) -> Value {
 
 /// The size of `tensor` in `dimension`.
 pub fn dim(b: &mut Builder, tensor: Value, dimension: usize) -> Value {
-    let index = ConstantMaker::build(b, "arith", tenbuf_ir::Attr::index(dimension as i64), Type::index())
-        .expect("arith makes indices");
+    let index = arith::index(b, dimension as i64);
     Dim::draft(tensor, index).value(b)
 }
 

@@ -2,7 +2,9 @@
 //!
 //! Each op has a typed view named as upstream without `Op`, and the common ones have a builder function.
 
+mod bufferize;
 mod build;
+mod fold;
 mod ops;
 
 pub use build::*;

@@ -1,0 +1,14 @@
+//! How each op goes to buffers.
+//!
+//! **Upstream:** `tensor.reshape` reads its source here, since a strided one is copied; and the ops that fill
+//! a new buffer do so in any memory space.
+
+mod fresh;
+mod parts;
+mod views;
+
+use tenbuf_ir::{Diagnostic, Ir, Op, Type};
+
+fn not_strided(ir: &Ir, op: Op, buffer: Type) -> Diagnostic {
+    op.error(ir, format_args!("cannot take a view of '{buffer}', whose layout has no strides"))
+}
