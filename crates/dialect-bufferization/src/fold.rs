@@ -12,7 +12,7 @@ use tenbuf_ir::{Builder, DYNAMIC, Ir, Op, Type, Value, register_model};
 
 use crate::{CloneOp, Dealloc, ToBuffer, ToTensor};
 
-/// The most views, uses or ops that one search looks at.
+/// The most uses or ops that one search looks at.
 const SCAN_LIMIT: usize = 256;
 
 register_model!(Fold: fold_to_tensor => ToTensor);
@@ -64,13 +64,12 @@ fn frees(ir: &Ir, op: Op) -> bool {
     op.is::<Dealloc>(ir) || op.effects(ir).is_some_and(|effects| effects.iter().any(|it| it.kind == EffectKind::Free))
 }
 
-/// The one `memref.dealloc` of `buffer`, or that there is none; nothing if it is freed in some other way.
-fn only_dealloc(ir: &Ir, buffer: Value) -> Option<Option<Op>> {
+/// The one `memref.dealloc` of `buffers`, or that there is none; nothing if they are freed in some other way.
+fn only_dealloc(ir: &Ir, buffers: impl Iterator<Item = Value>) -> Option<Option<Op>> {
     let mut found = None;
-    for (count, user) in buffer.users(ir).enumerate() {
-        if count == SCAN_LIMIT
-            || (frees(ir, user) && (!user.is::<memref::Dealloc>(ir) || found.replace(user).is_some()))
-        {
+    for (count, user) in buffers.flat_map(|buffer| buffer.users(ir)).enumerate() {
+        let is_unclear = frees(ir, user) && (!user.is::<memref::Dealloc>(ir) || found.replace(user).is_some());
+        if is_unclear || count == SCAN_LIMIT {
             return None;
         }
     }
@@ -80,8 +79,7 @@ fn only_dealloc(ir: &Ir, buffer: Value) -> Option<Option<Op>> {
 /// The `memref.dealloc` that can go together with `clone`: of the clone or its source, whichever dies first.
 fn redundant_dealloc(ir: &Ir, clone: CloneOp) -> Option<Op> {
     let views = std::iter::successors(Some(clone.input(ir)), |view| view.defining_op(ir)?.view_source(ir));
-    let (depth, origin) = views.enumerate().take(SCAN_LIMIT + 1).last()?;
-    let deallocs = [only_dealloc(ir, clone.output(ir))?, only_dealloc(ir, origin).filter(|_| depth < SCAN_LIMIT)?];
+    let deallocs = [only_dealloc(ir, std::iter::once(clone.output(ir)))?, only_dealloc(ir, views)?];
     let mut nearby = deallocs.into_iter().flatten().filter(|dealloc| dealloc.block(ir) == clone.0.block(ir));
     let (Some(dealloc), None) = (nearby.next(), nearby.next()) else { return None };
     // Any other buffer that is freed on the way might be the source, under another name.

@@ -139,7 +139,7 @@ fn verify_realloc(ir: &Ir, op: Op) -> Result<()> {
 fn parse_scope(p: &mut OpParser, state: &mut OpState) -> Result<()> {
     state.results.extend(p.arrow_types()?);
     let region = p.region(&[])?;
-    p.ensure_terminator(AllocaScopeReturn::kind(), region, state.loc);
+    p.ensure_terminator(state.kind, region, state.loc);
     state.regions.push(region);
     p.attr_dict(state)
 }

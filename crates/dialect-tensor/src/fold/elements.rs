@@ -1,10 +1,11 @@
 //! Constants, and elements whose value is in sight.
 
+use tenbuf_dialect_memref::simplify;
 use tenbuf_ir::interfaces::{Fold, Folded, Pattern};
 use tenbuf_ir::{Attr, Builder, Ir, Op, Type, Value, register_model};
 
-use super::ranked_source;
-use crate::{CollapseShape, ExpandShape, Extract, ExtractSlice, FromElements, Insert, Reshape, Splat};
+use super::{precise_source, ranked_source};
+use crate::{CollapseShape, ExpandShape, Extract, ExtractSlice, FromElements, Insert, Reshape, Splat, cast};
 
 register_model!(Fold: fold_from_elements => FromElements);
 register_model!(Fold: fold_splat => Splat);
@@ -12,6 +13,7 @@ register_model!(Fold: fold_part_of_splat => ExtractSlice, ExpandShape, CollapseS
 register_model!(Fold: fold_extract => Extract);
 register_model!(Fold: fold_insert => Insert);
 register_model!(Pattern: extract_before_cast => Extract);
+register_model!(Pattern: insert_before_cast => Insert);
 
 fn is_number(ty: Type) -> bool {
     ty.is_int_or_index() || ty.is_float()
@@ -79,4 +81,13 @@ fn fold_insert(ir: &Ir, op: Op) -> Option<Folded> {
 fn extract_before_cast(b: &mut Builder, op: Op) -> bool {
     let slot = op.slot(b, 0);
     ranked_source(b, slot.get(b)).map(|source| b.set_operand(slot, source)).is_some()
+}
+
+fn insert_before_cast(b: &mut Builder, op: Op) -> bool {
+    let slot = op.slot(b, 1);
+    let Some(dest) = precise_source(b, slot.get(b)) else { return false };
+    let ty = dest.ty(b);
+    b.set_operand(slot, dest);
+    simplify::refine_result(b, op, ty, cast);
+    true
 }

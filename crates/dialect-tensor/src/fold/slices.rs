@@ -3,7 +3,7 @@
 use tenbuf_dialect_memref::shape::{self, Dims};
 use tenbuf_dialect_memref::simplify;
 use tenbuf_ir::interfaces::{Fold, Folded, Mixed, Pattern, Window};
-use tenbuf_ir::{Builder, InsertPoint, Ir, Op, Type, register_model};
+use tenbuf_ir::{Builder, DYNAMIC, InsertPoint, Ir, Op, Type, register_model};
 
 use super::precise_source;
 use crate::{Concat, ExtractSlice, InsertSlice, Pad, ParallelInsertSlice, cast};
@@ -15,6 +15,7 @@ register_model!(Fold: fold_pad => Pad);
 register_model!(Pattern: refine_extract => ExtractSlice);
 register_model!(Pattern: skip_overwritten => InsertSlice);
 register_model!(Pattern: refine_insert => InsertSlice, ParallelInsertSlice);
+register_model!(Pattern: insert_uncast => InsertSlice, ParallelInsertSlice);
 register_model!(Pattern: concat_of_one => Concat);
 
 fn same_window(ir: &Ir, a: Op, b: Op) -> bool {
@@ -93,6 +94,23 @@ fn refine_insert(b: &mut Builder, op: Op) -> bool {
     b.set_operand(slot, precise);
     simplify::refine_result(b, op, ty, cast);
     true
+}
+
+/// Inserts what the source was before a cast, whose static sizes then go in the window.
+fn insert_uncast(b: &mut Builder, op: Op) -> bool {
+    let slot = op.slot(b, 0);
+    let Some(source) = precise_source(b, slot.get(b)) else { return false };
+    let mut window = Window::of(b, op);
+    let kept = shape::kept_dims(&shape::statics(&window.sizes), slot.get(b).ty(b).dims()).expect("the op is verified");
+    for (dim, &size) in kept.into_iter().zip(source.ty(b).dims()).filter(|&(_, &size)| size != DYNAMIC) {
+        window.sizes[dim] = Mixed::Static(size);
+    }
+    let fits = shape::is_in_bounds(&window, op.operand(b, 1).ty(b).dims());
+    if fits {
+        b.set_operand(slot, source);
+        shape::set_window(b, op, &window);
+    }
+    fits
 }
 
 fn concat_of_one(b: &mut Builder, op: Op) -> bool {
