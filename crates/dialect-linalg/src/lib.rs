@@ -12,6 +12,7 @@ mod attrs;
 mod bufferize;
 mod build;
 mod flow;
+mod fold;
 mod nest;
 mod ops;
 mod payload;

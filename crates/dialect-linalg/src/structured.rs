@@ -156,6 +156,7 @@ pub(crate) fn element(ty: Type) -> Type {
 macro_rules! register_models {
     ($($view:ty),*) => {
         tenbuf_ir::register_model!(tenbuf_ir::interfaces::Effects: crate::flow::StructuredEffects => $($view),*);
+        tenbuf_ir::register_model!(tenbuf_ir::interfaces::Pattern: crate::fold::simplify => $($view),*);
         tenbuf_ir::register_model!(tenbuf_ir::bufferize::Bufferizable: crate::bufferize::StructuredModel => $($view),*);
     };
 }

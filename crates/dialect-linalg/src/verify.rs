@@ -6,7 +6,7 @@ use tenbuf_ir::smallvec::{SmallVec, smallvec};
 use crate::nest::Nest;
 use crate::payload::{self, Payload};
 use crate::structured::{element, is_indexed, shape};
-use crate::{Structured, Yield};
+use crate::{Map, Reduce, Structured, Yield};
 
 /// Checks the operands, loops, payload and results of a structured op.
 pub(crate) fn structured(ir: &Ir, op: Op) -> Result<()> {
@@ -29,7 +29,16 @@ pub(crate) fn structured(ir: &Ir, op: Op) -> Result<()> {
             "expected operand #{position} rank ({rank}) to match the result rank of indexing_map ({results})"
         );
     }
-    extents(ir, op, nest)
+    extents(ir, op, nest, &op.operand_types(ir).collect::<SmallVec<[Type; 6]>>())
+}
+
+/// Whether a verified op would still verify if its operands had `types`, which differ only in sizes and layouts.
+pub(crate) fn admits(ir: &Ir, view: Structured, types: &[Type]) -> bool {
+    let (op, inputs) = (view.op(), view.inputs(ir).len());
+    let are_alike = |types: &[Type]| types.iter().all(|ty| ty.dims() == types[0].dims());
+    (!op.is::<Map>(ir) || are_alike(types))
+        && (!op.is::<Reduce>(ir) || (are_alike(&types[..inputs]) && are_alike(&types[inputs..])))
+        && Nest::of(ir, view).is_ok_and(|nest| extents(ir, op, nest, types).is_ok())
 }
 
 /// Checks that the op works on tensors, with a result for each destination, or else on buffers.
@@ -94,16 +103,16 @@ fn region(ir: &Ir, view: Structured) -> Result<()> {
 }
 
 /// Where every loop has a static extent, checks that the first and last iteration stay within each operand.
-fn extents(ir: &Ir, op: Op, nest: &Nest) -> Result<()> {
+fn extents(ir: &Ir, op: Op, nest: &Nest, types: &[Type]) -> Result<()> {
     let mut last: SmallVec<[i64; 12]> = SmallVec::new();
     for &(operand, dimension) in &nest.bounds {
-        match op.operand(ir, operand).ty(ir).dims()[dimension] {
+        match types[operand].dims()[dimension] {
             DYNAMIC => return Ok(()),
             extent => last.push(extent - 1),
         }
     }
     let first: SmallVec<[i64; 12]> = smallvec![0; last.len()];
-    for (position, (map, ty)) in nest.maps.iter().zip(op.operand_types(ir)).enumerate() {
+    for (position, (map, &ty)) in nest.maps.iter().zip(types).enumerate() {
         for (dimension, (expr, &size)) in map.results().iter().zip(shape(ty)).enumerate() {
             if size == DYNAMIC || size == 0 {
                 continue;

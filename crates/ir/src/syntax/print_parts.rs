@@ -24,6 +24,11 @@ impl OpPrinter<'_> {
         self.names.write_use(self.ir(), value, &mut self.out);
     }
 
+    /// The `%name` of `value`, for text that is written through a plain [`Printer`](crate::text::Printer).
+    pub fn name_of(&self, value: Value) -> String {
+        crate::text::Printer::inline(|out| self.names.write_use(self.ir(), value, out))
+    }
+
     /// Writes `%a, %b`.
     pub fn values(&mut self, values: &[Value]) {
         self.separated(values, |p, &value| p.value(value));
