@@ -1,19 +1,19 @@
-//! Errors, warnings and remarks about places in the source.
+//! Located messages about the input.
 
 use std::fmt::{self, Write};
 
 use crate::{Loc, Source};
 
-/// What most things here return.
+/// A value, or the reason why there is none.
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
-/// How much a diagnostic matters.
+/// How much a [`Diagnostic`] matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Severity {
-    /// The run fails.
+    /// The work cannot go on.
     Error,
-    /// The run goes on.
+    /// The work goes on, but may not do what was meant.
     Warning,
     /// Information that was asked for.
     Remark,
@@ -22,58 +22,58 @@ pub enum Severity {
 impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Error => "error",
-            Self::Warning => "warning",
-            Self::Remark => "remark",
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Remark => "remark",
         })
     }
 }
 
-/// A message about a place, with notes about others and advice.
-#[derive(Clone, Debug)]
-pub struct Diagnostic(Box<Parts>);
+/// A message about a place in the input, with notes on other places. It is one pointer wide.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic(Box<Content>);
 
-#[derive(Clone, Debug)]
-struct Parts {
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Content {
     severity: Severity,
     loc: Loc,
     message: String,
     notes: Vec<(Loc, String)>,
-    help: Vec<String>,
+    advice: Vec<String>,
 }
 
-/// How much of a long line is shown on each side of the place.
-const CONTEXT: usize = 120;
-
 impl Diagnostic {
+    #[cold]
     fn new(severity: Severity, loc: Loc, message: String) -> Self {
-        Diagnostic(Box::new(Parts { severity, loc, message, notes: Vec::new(), help: Vec::new() }))
+        Diagnostic(Box::new(Content { severity, loc, message, notes: Vec::new(), advice: Vec::new() }))
     }
 
-    /// An error.
+    /// An error at `loc`.
     pub fn error(loc: Loc, message: impl Into<String>) -> Self {
         Self::new(Severity::Error, loc, message.into())
     }
 
-    /// A warning.
+    /// A warning at `loc`.
     pub fn warning(loc: Loc, message: impl Into<String>) -> Self {
         Self::new(Severity::Warning, loc, message.into())
     }
 
-    /// A remark.
+    /// A remark at `loc`.
     pub fn remark(loc: Loc, message: impl Into<String>) -> Self {
         Self::new(Severity::Remark, loc, message.into())
     }
 
     /// Adds a note about another place.
+    #[must_use]
     pub fn note(mut self, loc: Loc, message: impl Into<String>) -> Self {
         self.0.notes.push((loc, message.into()));
         self
     }
 
-    /// Adds what the user can do about it.
+    /// Adds advice on what to do.
+    #[must_use]
     pub fn help(mut self, message: impl Into<String>) -> Self {
-        self.0.help.push(message.into());
+        self.0.advice.push(message.into());
         self
     }
 
@@ -82,52 +82,56 @@ impl Diagnostic {
         self.0.severity
     }
 
-    /// The place.
+    /// The place that it is about.
     pub fn loc(&self) -> Loc {
         self.0.loc
     }
 
-    /// The first line.
+    /// The main message.
     pub fn message(&self) -> &str {
         &self.0.message
     }
 
-    /// The notes, in order.
+    /// The notes, each with its place.
     pub fn notes(&self) -> &[(Loc, String)] {
         &self.0.notes
     }
 
-    /// The advice, in order.
+    /// The advice that [`Diagnostic::help`] added.
     pub fn advice(&self) -> &[String] {
-        &self.0.help
+        &self.0.advice
     }
 
-    /// `FILE:LINE:COL: error: ..` and the source line, then the same for each note, then the advice.
+    /// `FILE:LINE:COL: error: ..`, the source line and a caret; then the notes in the same form, and the advice.
     pub fn render(&self, source: &Source) -> String {
-        let mut text = String::new();
-        render_entry(&mut text, source, self.loc(), &self.severity().to_string(), self.message());
-        for (loc, note) in self.notes() {
-            render_entry(&mut text, source, *loc, "note", note);
+        let mut out = String::new();
+        render_one(&mut out, source, self.loc(), &self.severity(), self.message());
+        for (loc, message) in self.notes() {
+            render_one(&mut out, source, *loc, &"note", message);
         }
-        for help in self.advice() {
-            let _ = writeln!(text, "help: {help}");
+        for hint in self.advice() {
+            let _ = writeln!(out, "help: {hint}");
         }
-        text
+        out
     }
 }
 
-fn render_entry(text: &mut String, source: &Source, loc: Loc, label: &str, message: &str) {
+fn render_one(out: &mut String, source: &Source, loc: Loc, label: &dyn fmt::Display, message: &str) {
+    /// How many bytes of a long line are shown on each side of the caret.
+    const WINDOW: usize = 120;
     let (line, column) = loc.offset().map_or((0, 0), |offset| source.line_col(offset));
-    let _ = writeln!(text, "{}:{line}:{column}: {label}: {message}", source.name());
-    if line > 0 {
-        let code = source.line_text(line);
-        let at = code.floor_char_boundary(column as usize - 1);
-        let (start, end) =
-            (code.floor_char_boundary(at.saturating_sub(CONTEXT)), code.floor_char_boundary(at + CONTEXT));
-        let indent: String = code[start..at].chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
-        let shown = code[start..end].replace(|c: char| c.is_control() && c != '\t', " ");
-        let _ = writeln!(text, "{shown}{}\n{indent}^", if end < code.len() { " ..." } else { "" });
+    let _ = writeln!(out, "{}:{line}:{column}: {label}: {message}", source.name());
+    let text = source.line_text(line);
+    if text.is_empty() {
+        return;
     }
+    let caret = text.floor_char_boundary(column as usize - 1);
+    let start = text.floor_char_boundary(caret.saturating_sub(WINDOW));
+    let end = text.floor_char_boundary(start + 2 * WINDOW);
+    let (before, after) = (if start > 0 { "..." } else { "" }, if end < text.len() { "..." } else { "" });
+    let shown = text[start..end].replace(char::is_control, " ");
+    let indent = before.len() + text[start..caret].chars().count();
+    let _ = writeln!(out, "{before}{shown}{after}\n{:indent$}^", "");
 }
 
 impl fmt::Display for Diagnostic {
@@ -138,10 +142,9 @@ impl fmt::Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
-/// The candidate that `word` is most likely a slip for.
+/// The candidate that `word` is most likely a misspelling of, if any is near. Ties go to the first in sorted order.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let plausible = candidates.into_iter().filter(|candidate| candidate.len().abs_diff(word.len()) <= 8);
-    let (distance, best) =
-        plausible.map(|candidate| (strsim::damerau_levenshtein(word, candidate), candidate)).min()?;
-    (distance <= (word.len() / 4).max(2)).then_some(best)
+    let allowed = (word.len() / 3).clamp(1, 4);
+    let near = candidates.into_iter().filter(|it| it.len() <= 256 && it.len().abs_diff(word.len()) <= allowed);
+    near.map(|it| (strsim::osa_distance(word, it), it)).min().filter(|best| best.0 <= allowed).map(|best| best.1)
 }

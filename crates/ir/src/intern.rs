@@ -1,61 +1,75 @@
-//! Process-wide interning, so that types, attributes and names are `Copy` and compare by pointer.
+//! Process-wide tables that keep one copy of each distinct value.
 //!
-//! **Limit:** what is interned lives until the process ends, as in one global MLIR context.
+//! **Invariant:** equal values get one address, so handles compare and hash by address. Nothing is ever freed.
+//!
+//! **Cost:** one hash and one short lock. A look-up that hits does not allocate.
 
-use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use once_cell::sync::Lazy;
 
-static HASHER: Lazy<DefaultHashBuilder> = Lazy::new(DefaultHashBuilder::default);
+const SHARDS: usize = 16;
 
-pub(crate) struct Interner<T: 'static>(Mutex<HashTable<(u64, &'static T)>>);
+/// The hasher of every table.
+pub(crate) static HASHER: Lazy<DefaultHashBuilder> = Lazy::new(DefaultHashBuilder::default);
+
+pub(crate) struct Interner<T: 'static> {
+    shards: [Mutex<HashTable<(u64, &'static T)>>; SHARDS],
+}
 
 impl<T> Interner<T> {
     pub(crate) const fn new() -> Self {
-        Interner(Mutex::new(HashTable::new()))
+        Interner { shards: [const { Mutex::new(HashTable::new()) }; SHARDS] }
     }
 
-    /// The one stored value that equals `key`. `own` makes it if there is none, and must not intern a `T`.
-    #[inline]
-    pub(crate) fn intern<Q: Hash + Eq + ?Sized>(&self, key: &Q, own: impl FnOnce() -> T) -> &'static T
-    where
-        T: Borrow<Q>,
-    {
+    /// The stored value that `matches`, or else a new one from `make`, which must not use this table.
+    pub(crate) fn intern(&self, key: impl Hash, matches: impl Fn(&T) -> bool, make: impl FnOnce() -> T) -> &'static T {
         let hash = HASHER.hash_one(key);
-        let mut table = self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        let entry = table.entry(hash, |&(seen, stored)| seen == hash && stored.borrow() == key, |&(seen, _)| seen);
-        entry.or_insert_with(|| (hash, Box::leak(Box::new(own())))).get().1
+        // The table itself uses the lowest and the highest bits.
+        let mut table = self.shards[(hash >> 40) as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&(_, found)) = table.find(hash, |&(other, value)| other == hash && matches(value)) {
+            return found;
+        }
+        let value = Box::leak(Box::new(make()));
+        table.insert_unique(hash, (hash, value), |entry| entry.0);
+        value
     }
 }
 
-/// An element of interned slices.
-pub(crate) trait Element: Copy + Hash + Eq + 'static {
-    fn interner() -> &'static Interner<Box<[Self]>>;
+/// A copy of `items` that lives for ever.
+pub(crate) fn leak<T: Clone>(items: &[T]) -> &'static [T] {
+    items.to_vec().leak()
 }
 
-pub(crate) fn slice<T: Element>(items: &[T]) -> &'static [T] {
-    if items.is_empty() { &[] } else { T::interner().intern(items, || items.into()) }
+/// How deep and how large a value is as a tree, that is, with shared parts counted each time.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    pub(crate) depth: u32,
+    pub(crate) size: u32,
 }
 
-macro_rules! elements {
-    ($($ty:ty),*) => {$(
-        impl Element for $ty {
-            fn interner() -> &'static Interner<Box<[Self]>> {
-                static SLICES: Interner<Box<[$ty]>> = Interner::new();
-                &SLICES
-            }
-        }
-    )*};
+impl Extent {
+    pub(crate) const LEAF: Extent = Extent { depth: 1, size: 1 };
+
+    /// The extent of a node with these children.
+    pub(crate) fn over(children: impl IntoIterator<Item = Extent>) -> Extent {
+        children.into_iter().fold(Self::LEAF, |all, child| Extent {
+            depth: all.depth.max(child.depth.saturating_add(1)),
+            size: all.size.saturating_add(child.size),
+        })
+    }
+
+    /// The extent of a leaf that holds `count` characters or numbers.
+    pub(crate) fn flat(count: usize) -> Extent {
+        Extent { depth: 1, size: u32::try_from(count / 8 + 1).unwrap_or(u32::MAX) }
+    }
 }
 
-elements!(u8, bool, i32, i64, Ident, crate::Type, crate::Attr, crate::AffineExpr, (Ident, crate::Attr));
-
-/// Makes a wrapper of an interned reference compare and hash by address.
-macro_rules! by_address {
-    ($name:ty) => {
+/// Makes a wrapper of an interned reference compare and hash by address, and debug-print as it displays.
+macro_rules! handle {
+    ($name:ident) => {
         impl PartialEq for $name {
             #[inline]
             fn eq(&self, other: &Self) -> bool {
@@ -68,19 +82,7 @@ macro_rules! by_address {
         impl std::hash::Hash for $name {
             #[inline]
             fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-                std::ptr::hash(self.0, state);
-            }
-        }
-    };
-}
-pub(crate) use by_address;
-
-/// Gives `Display` and `Debug` in MLIR's syntax, without aliases.
-macro_rules! displayed {
-    ($name:ty, $print:expr) => {
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(&$crate::text::Printer::inline(|p| $print(p, *self)))
+                std::ptr::hash(self.0, state)
             }
         }
 
@@ -91,26 +93,4 @@ macro_rules! displayed {
         }
     };
 }
-pub(crate) use displayed;
-
-/// An interned name.
-#[derive(Clone, Copy)]
-#[allow(clippy::borrowed_box, reason = "a thin pointer keeps the handle small")]
-pub struct Ident(&'static Box<str>);
-
-by_address!(Ident);
-displayed!(Ident, |p: &mut crate::text::Printer, name: Ident| p.text(name.as_str()));
-
-impl Ident {
-    /// Interns `name`.
-    pub fn new(name: &str) -> Self {
-        static NAMES: Interner<Box<str>> = Interner::new();
-        Ident(NAMES.intern(name, || name.into()))
-    }
-
-    /// The name.
-    #[inline]
-    pub fn as_str(self) -> &'static str {
-        self.0
-    }
-}
+pub(crate) use handle;

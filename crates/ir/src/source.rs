@@ -1,15 +1,17 @@
 //! Input text, and places in it.
+//!
+//! **Cost:** a place is a byte offset. The table of lines is built when a line number is first asked for.
 
-use std::ops::Range;
+use std::fmt;
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 
-/// Where something comes from: a byte offset in the source, and the `loc(..)` written there, if any.
+/// Where something came from: a byte offset in the [`Source`], and the `loc(..)` that it carried, if any.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Loc {
-    offset: u32,
-    /// One more than an index into the module's table of locations; 0 for none.
+    pub(crate) offset: u32,
+    /// One more than an index into the module's table of `loc(..)` attributes, or zero.
     pub(crate) explicit: u32,
 }
 
@@ -17,93 +19,76 @@ impl Loc {
     /// No place.
     pub const UNKNOWN: Loc = Loc { offset: u32::MAX, explicit: 0 };
 
-    /// The place at this byte offset.
-    pub fn at(offset: u32) -> Self {
+    /// The place `offset` bytes into the source.
+    #[inline]
+    pub fn at(offset: u32) -> Loc {
         Loc { offset, explicit: 0 }
     }
 
-    /// The byte offset, if it is known.
+    /// As [`Loc::at`]; unknown if the offset is too large.
+    #[inline]
+    pub(crate) fn of(offset: usize) -> Loc {
+        Loc { offset: u32::try_from(offset).unwrap_or(u32::MAX), explicit: 0 }
+    }
+
+    /// The byte offset in the source.
     pub fn offset(self) -> Option<u32> {
         (self.offset != u32::MAX).then_some(self.offset)
     }
 }
 
-/// A named text.
-#[derive(Debug)]
+impl Default for Loc {
+    fn default() -> Loc {
+        Loc::UNKNOWN
+    }
+}
+
+/// A named input text.
 pub struct Source {
     name: String,
     text: String,
-    line_starts: OnceCell<Vec<usize>>,
+    line_starts: OnceCell<Vec<u32>>,
 }
 
 impl Source {
-    /// Wraps `text`. Diagnostics call it `name`.
+    /// The input `text`, called `name` in diagnostics.
     pub fn new(name: impl Into<String>, text: String) -> Arc<Source> {
         Arc::new(Source { name: name.into(), text, line_starts: OnceCell::new() })
     }
 
-    /// The name.
+    /// The name for diagnostics.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The text.
+    /// The whole text.
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    fn line_starts(&self) -> &[usize] {
-        self.line_starts
-            .get_or_init(|| std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect())
+    fn line_starts(&self) -> &[u32] {
+        self.line_starts.get_or_init(|| {
+            let later = self.text.match_indices('\n').map_while(|(at, _)| u32::try_from(at + 1).ok());
+            std::iter::once(0).chain(later).collect()
+        })
     }
 
-    /// The line and the column in bytes of `offset`, both from 1.
+    /// The line and the column, in bytes, of `offset`. Both count from one.
     pub fn line_col(&self, offset: u32) -> (u32, u32) {
-        let line = self.line_starts().partition_point(|&start| start <= offset as usize);
-        (line as u32, offset - self.line_starts()[line - 1] as u32 + 1)
+        let starts = self.line_starts();
+        let line = starts.partition_point(|&start| start <= offset);
+        (line as u32, (offset - starts[line - 1]).saturating_add(1))
     }
 
-    /// The text of a line, counted from 1, without its end.
+    /// The text of line number `line`, without its end; empty if there is no such line.
     pub fn line_text(&self, line: u32) -> &str {
-        let start = self.line_starts().get((line as usize).wrapping_sub(1)).copied().unwrap_or(self.text.len());
-        self.text[start..].lines().next().unwrap_or_default()
+        let start = self.line_starts().get((line as usize).wrapping_sub(1));
+        start.and_then(|&start| self.text[start as usize..].lines().next()).unwrap_or("")
     }
 }
 
-/// Hexadecimal digits that stay where they are in their source, so that weights are never copied.
-#[derive(Clone, Debug)]
-pub(crate) struct HexText {
-    pub(crate) source: Arc<Source>,
-    pub(crate) range: Range<usize>,
-}
-
-impl HexText {
-    pub(crate) fn digits(&self) -> &str {
-        &self.source.text[self.range.clone()]
-    }
-
-    /// The bytes at `range`.
-    pub(crate) fn decode(&self, range: Range<usize>) -> Vec<u8> {
-        let nibble = |digit: u8| (digit & 15) + (digit >> 6) * 9;
-        let digits = &self.digits().as_bytes()[2 * range.start..2 * range.end];
-        digits.chunks_exact(2).map(|pair| nibble(pair[0]) << 4 | nibble(pair[1])).collect()
-    }
-
-    pub(crate) fn bytes(&self) -> Vec<u8> {
-        self.decode(0..self.range.len() / 2)
-    }
-}
-
-impl PartialEq for HexText {
-    fn eq(&self, other: &Self) -> bool {
-        self.digits() == other.digits()
-    }
-}
-
-impl Eq for HexText {}
-
-impl std::hash::Hash for HexText {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.digits().hash(state);
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source").field("name", &self.name).field("bytes", &self.text.len()).finish()
     }
 }

@@ -1,121 +1,174 @@
-//! Affine maps and integer sets.
+//! Maps from points to points, and sets of points.
 
-use crate::AffineExpr;
-use crate::intern::{Interner, by_address, displayed, slice};
-use crate::text::Printer;
+use smallvec::{SmallVec, smallvec};
 
-/// An interned list of affine expressions over some dimensions and symbols.
+use super::AffineExpr;
+use crate::intern::{Interner, handle, leak};
+
+type Exprs = SmallVec<[AffineExpr; 8]>;
+
+/// Expressions over so many dimensions and symbols. Only a set has `equalities`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Space<'a> {
+    dims: usize,
+    symbols: usize,
+    items: &'a [AffineExpr],
+    equalities: &'a [bool],
+}
+
+impl Space<'_> {
+    fn intern(self) -> &'static Space<'static> {
+        static SPACES: Interner<Space> = Interner::new();
+        let Space { dims, symbols, items, equalities } = self;
+        SPACES.intern(
+            self,
+            |it| *it == self,
+            || Space { dims, symbols, items: leak(items), equalities: leak(equalities) },
+        )
+    }
+}
+
+/// A map such as `(d0, d1)[s0] -> (d1, d0 + s0)`.
 #[derive(Clone, Copy)]
-pub struct AffineMap(&'static (usize, usize, &'static [AffineExpr]));
-
-by_address!(AffineMap);
-displayed!(AffineMap, Printer::affine_map_body);
+pub struct AffineMap(&'static Space<'static>);
+handle!(AffineMap);
 
 impl AffineMap {
-    /// A map.
+    /// The map from `dims` dimensions and `symbols` symbols to `results`.
     pub fn new(dims: usize, symbols: usize, results: &[AffineExpr]) -> Self {
-        static MAPS: Interner<(usize, usize, &[AffineExpr])> = Interner::new();
-        let key = (dims, symbols, slice(results));
-        AffineMap(MAPS.intern(&key, || key))
+        AffineMap(Space { dims, symbols, items: results, equalities: &[] }.intern())
     }
 
-    /// `(d0, d1) -> (d0, d1)`.
+    /// The map that picks the dimensions at `positions`, in that order.
+    pub fn projection(dims: usize, positions: impl IntoIterator<Item = usize>) -> Self {
+        Self::new(dims, 0, &positions.into_iter().map(AffineExpr::dim).collect::<Exprs>())
+    }
+
+    /// `(d0, d1, ..) -> (d0, d1, ..)`.
     pub fn identity(dims: usize) -> Self {
-        Self::minor_identity(dims, dims)
+        Self::projection(dims, 0..dims)
     }
 
-    /// The last `results` of `dims` dimensions, in order.
+    /// The map that picks the last `results` dimensions.
     pub fn minor_identity(dims: usize, results: usize) -> Self {
-        Self::new(dims, 0, &(dims.saturating_sub(results)..dims).map(AffineExpr::dim).collect::<Vec<_>>())
+        Self::projection(dims, dims.saturating_sub(results)..dims)
     }
 
-    /// The dimensions in this order.
+    /// The map whose result `i` is dimension `order[i]`.
     pub fn permutation(order: &[usize]) -> Self {
-        Self::new(order.len(), 0, &order.iter().copied().map(AffineExpr::dim).collect::<Vec<_>>())
+        Self::projection(order.len(), order.iter().copied())
     }
 
     /// The number of dimensions.
     pub fn dims(self) -> usize {
-        self.0.0
+        self.0.dims
     }
 
     /// The number of symbols.
     pub fn symbols(self) -> usize {
-        self.0.1
+        self.0.symbols
     }
 
-    /// The expressions.
+    /// The number of dimensions and symbols together.
+    pub fn inputs(self) -> usize {
+        self.dims() + self.symbols()
+    }
+
+    /// The results.
     pub fn results(self) -> &'static [AffineExpr] {
-        self.0.2
+        self.0.items
     }
 
-    /// Whether it returns its dimensions, in order.
+    fn picks_from(self, first: usize) -> bool {
+        self.results().iter().map(|result| result.as_dim()).eq((first..self.dims()).map(Some))
+    }
+
+    /// Whether its results are its dimensions, in order.
     pub fn is_identity(self) -> bool {
-        self.dims() == self.results().len() && self.is_minor_identity()
+        self.picks_from(0)
     }
 
-    /// Whether it returns its last dimensions, in order.
+    /// Whether it has no symbols and its results are its last dimensions, in order.
     pub fn is_minor_identity(self) -> bool {
-        let first = self.dims().checked_sub(self.results().len());
-        first.is_some_and(|first| self.results().iter().zip(first..).all(|(expr, dim)| expr.as_dim() == Some(dim)))
+        self.symbols() == 0 && self.picks_from(self.dims().saturating_sub(self.results().len()))
     }
 
-    /// Whether it returns each dimension once.
+    fn picks_distinct_dims(self) -> bool {
+        let mut seen: SmallVec<[bool; 16]> = smallvec![false; self.dims()];
+        self.results().iter().all(|result| {
+            result.as_dim().and_then(|dim| seen.get_mut(dim)).is_some_and(|seen| !std::mem::replace(seen, true))
+        })
+    }
+
+    /// Whether its results are its dimensions, in any order.
     pub fn is_permutation(self) -> bool {
-        self.dims() == self.results().len() && self.is_projected_permutation()
+        self.results().len() == self.dims() && self.picks_distinct_dims()
     }
 
-    /// Whether it returns only dimensions, none twice.
+    /// Whether it has no symbols and its results are distinct dimensions.
     pub fn is_projected_permutation(self) -> bool {
-        let mut seen: smallvec::SmallVec<[bool; 16]> = smallvec::smallvec![false; self.dims()];
-        let mut is_new = |dim: usize| !std::mem::replace(&mut seen[dim], true);
-        self.symbols() == 0 && self.results().iter().all(|expr| expr.as_dim().is_some_and(&mut is_new))
+        self.symbols() == 0 && self.picks_distinct_dims()
     }
 
-    /// This map applied to the results of `inner`, whose symbols come after this map's.
+    /// The map that takes each dimension from the first result that is just that dimension, if each has one.
+    pub fn inverse_permutation(self) -> Option<Self> {
+        let mut sources: SmallVec<[Option<AffineExpr>; 8]> = smallvec![None; self.dims()];
+        for (position, result) in self.results().iter().enumerate() {
+            if let Some(source) = result.as_dim().and_then(|dim| sources.get_mut(dim)) {
+                source.get_or_insert_with(|| AffineExpr::dim(position));
+            }
+        }
+        Some(Self::new(self.results().len(), 0, &sources.into_iter().collect::<Option<Exprs>>()?))
+    }
+
+    /// The map over `dim_count` dimensions and `symbol_count` symbols that [`AffineExpr::replace`] makes of each result.
+    pub fn replace(self, dims: &[AffineExpr], symbols: &[AffineExpr], dim_count: usize, symbol_count: usize) -> Self {
+        let results: Exprs = self.results().iter().map(|result| result.replace(dims, symbols)).collect();
+        Self::new(dim_count, symbol_count, &results)
+    }
+
+    /// This map applied to the results of `inner`. The symbols of `inner` come after this map's.
     pub fn compose(self, inner: AffineMap) -> Self {
-        let shifted: Vec<_> = (0..inner.symbols()).map(|symbol| AffineExpr::symbol(symbol + self.symbols())).collect();
-        let dims: Vec<_> = inner.results().iter().map(|expr| expr.replace(&[], &shifted)).collect();
-        let results: Vec<_> = self.results().iter().map(|expr| expr.replace(&dims, &[])).collect();
-        Self::new(inner.dims(), self.symbols() + inner.symbols(), &results)
+        let symbols = self.symbols() + inner.symbols();
+        let shifted: Exprs = (self.symbols()..symbols).map(AffineExpr::symbol).collect();
+        let inner = inner.replace(&[], &shifted, inner.dims(), symbols);
+        self.replace(inner.results(), &[], inner.dims(), symbols)
     }
 
-    /// The results, if all are defined and fit.
+    /// The results at a point, if [`AffineExpr::eval`] gives each.
     pub fn eval(self, dims: &[i64], symbols: &[i64]) -> Option<Vec<i64>> {
-        self.results().iter().map(|expr| expr.eval(dims, symbols)).collect()
+        self.results().iter().map(|result| result.eval(dims, symbols)).collect()
     }
 }
 
-/// The points at which each of some expressions is zero, or is not negative.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct IntegerSet {
-    map: AffineMap,
-    equalities: &'static [bool],
-}
+/// The points that meet some constraints, such as `(d0)[s0] : (s0 - d0 >= 0)`.
+#[derive(Clone, Copy)]
+pub struct IntegerSet(&'static Space<'static>);
+handle!(IntegerSet);
 
 impl IntegerSet {
-    /// A set. Each constraint is `== 0` where `equalities` says so, and otherwise `>= 0`.
+    /// The points where each of `constraints` is zero, if `equalities` says so, or else at least zero.
     pub fn new(dims: usize, symbols: usize, constraints: &[AffineExpr], equalities: &[bool]) -> Self {
-        IntegerSet { map: AffineMap::new(dims, symbols, constraints), equalities: slice(equalities) }
+        IntegerSet(Space { dims, symbols, items: constraints, equalities }.intern())
     }
 
     /// The number of dimensions.
     pub fn dims(self) -> usize {
-        self.map.dims()
+        self.0.dims
     }
 
     /// The number of symbols.
     pub fn symbols(self) -> usize {
-        self.map.symbols()
+        self.0.symbols
     }
 
-    /// The expressions.
+    /// The expressions that are compared with zero.
     pub fn constraints(self) -> &'static [AffineExpr] {
-        self.map.results()
+        self.0.items
     }
 
-    /// For each expression, whether it must be zero.
+    /// For each constraint, whether it must be zero rather than at least zero.
     pub fn equalities(self) -> &'static [bool] {
-        self.equalities
+        self.0.equalities
     }
 }

@@ -2,6 +2,7 @@
 
 mod expr;
 mod map;
+mod simplify;
 
 pub use expr::{AffineExpr, AffineKind, AffineOp};
 pub use map::{AffineMap, IntegerSet};

@@ -1,34 +1,59 @@
-//! The types and attributes of dialects.
+//! The types and attributes that dialects add.
+//!
+//! A registered one is a name and a list of attributes. Any other passes through as its text.
 
-use crate::intern::slice;
+use hashbrown::HashMap;
+use once_cell::sync::Lazy;
+
+use crate::intern::Extent;
 use crate::text::{Parser, Printer};
 use crate::{Attr, Ident, Result, Type};
 
-/// A dialect's type or attribute. One that no [`DialectSyntax`] reads is kept as its text.
+/// A type or an attribute of a dialect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct DialectItem {
-    /// The full name, such as `arith.fastmath`.
+    /// The dialect and the mnemonic, such as `arith.fastmath`.
     pub name: Ident,
-    /// What its syntax made of the text.
+    /// What its [`DialectSyntax`] read; empty if it has none.
     pub params: &'static [Attr],
-    /// The text after the name, if it has no syntax.
-    pub(crate) text: Option<Ident>,
-    pub(crate) ty: Option<Type>,
+    /// If it has no syntax, all that follows the dialect's name: `address_space<global>`.
+    pub text: Option<Ident>,
+    /// The `: type` after an attribute that has no syntax.
+    pub ty: Option<Type>,
 }
 
 impl DialectItem {
     pub(crate) fn new(name: &str, params: &[Attr]) -> Self {
-        DialectItem { name: Ident::new(name), params: slice(params), text: None, ty: None }
+        DialectItem {
+            name: Ident::new(name),
+            params: Attr::array(params).as_array().unwrap_or(&[]),
+            text: None,
+            ty: None,
+        }
+    }
+
+    /// The name of its dialect.
+    pub fn dialect(&self) -> &'static str {
+        let name = self.name.as_str();
+        name.split_once('.').map_or(name, |(dialect, _)| dialect)
+    }
+
+    pub(crate) fn extent(&self) -> Extent {
+        let text = self.text.map(|text| Extent::flat(text.as_str().len()));
+        Extent::over(self.params.iter().map(|param| param.extent()).chain(text).chain(self.ty.map(Type::extent)))
     }
 }
 
-/// How a dialect's type or attribute is written after its name. Submit it with `inventory::submit!`.
+type ParseFn = fn(&mut Parser) -> Result<Vec<Attr>>;
+type PrintFn = fn(&[Attr], &mut Printer);
+
+/// How a dialect's type or attribute is spelled after its name. Register one with `inventory::submit!`.
 pub struct DialectSyntax {
-    pub(crate) sigil: u8,
-    pub(crate) name: &'static str,
-    pub(crate) parse: fn(&mut Parser) -> Result<Vec<Attr>>,
-    pub(crate) print: fn(&[Attr], &mut Printer),
+    sigil: u8,
+    name: &'static str,
+    pub(crate) parse: ParseFn,
+    pub(crate) print: PrintFn,
     pub(crate) alias: Option<&'static str>,
     pub(crate) bracketed: bool,
 }
@@ -36,35 +61,36 @@ pub struct DialectSyntax {
 inventory::collect!(DialectSyntax);
 
 impl DialectSyntax {
-    /// The syntax of the attribute `#name`.
-    pub const fn attr(
-        name: &'static str,
-        parse: fn(&mut Parser) -> Result<Vec<Attr>>,
-        print: fn(&[Attr], &mut Printer),
-    ) -> Self {
+    /// The attribute `#name`. The two functions handle what follows the name, such as `<nnan,ninf>`.
+    pub const fn attr(name: &'static str, parse: ParseFn, print: PrintFn) -> Self {
         DialectSyntax { sigil: b'#', name, parse, print, alias: None, bracketed: false }
     }
 
-    /// The syntax of the type `!name`.
-    pub const fn ty(
-        name: &'static str,
-        parse: fn(&mut Parser) -> Result<Vec<Attr>>,
-        print: fn(&[Attr], &mut Printer),
-    ) -> Self {
+    /// The type `!name`, likewise.
+    pub const fn ty(name: &'static str, parse: ParseFn, print: PrintFn) -> Self {
         DialectSyntax { sigil: b'!', ..Self::attr(name, parse, print) }
     }
 
-    /// Prints it through an alias that starts with `prefix`.
+    /// Prints it once, at the top, under an alias that starts with `prefix`.
     pub const fn aliased(self, prefix: &'static str) -> Self {
         DialectSyntax { alias: Some(prefix), ..self }
     }
 
-    /// Prints it as `#dialect<mnemonic ..>`.
+    /// Prints it as `#dialect<mnemonic ..>`. The print function writes the space, if it wants one.
     pub const fn bracketed(self) -> Self {
         DialectSyntax { bracketed: true, ..self }
     }
 
+    /// The syntax of the attribute (`#`) or type (`!`) called `name`.
     pub(crate) fn find(sigil: u8, name: &str) -> Option<&'static DialectSyntax> {
-        inventory::iter::<DialectSyntax>.into_iter().find(|syntax| syntax.sigil == sigil && syntax.name == name)
+        static ALL: Lazy<[HashMap<&str, &DialectSyntax>; 2]> = Lazy::new(|| {
+            let mut all = [HashMap::new(), HashMap::new()];
+            for syntax in inventory::iter::<DialectSyntax> {
+                let earlier = all[usize::from(syntax.sigil == b'!')].insert(syntax.name, syntax);
+                assert!(earlier.is_none(), "the syntax of `{}` is registered twice", syntax.name);
+            }
+            all
+        });
+        ALL[usize::from(sigil == b'!')].get(name).copied()
     }
 }

@@ -1,48 +1,52 @@
-//! Dictionaries of attributes.
+//! Attributes by name.
 
 use smallvec::SmallVec;
 
-use crate::intern::{Element, by_address, displayed};
-use crate::text::Printer;
+use crate::intern::{Interner, handle, leak};
 use crate::{Attr, Ident};
 
-/// An interned dictionary, sorted by name.
+type Entries = &'static [(Ident, Attr)];
+
+static EMPTY: Entries = &[];
+
+/// An immutable map from names to attributes, sorted by name.
 #[derive(Clone, Copy)]
-#[allow(clippy::borrowed_box, reason = "a thin pointer keeps the handle small")]
-pub struct Dict(&'static Box<[(Ident, Attr)]>);
-
-by_address!(Dict);
-displayed!(Dict, |p: &mut Printer, dict: Dict| p.entries(dict.entries().iter().copied()));
-
-impl Default for Dict {
-    fn default() -> Self {
-        Self::empty()
-    }
-}
+pub struct Dict(&'static Entries);
+handle!(Dict);
 
 impl Dict {
     /// `{}`.
+    #[inline]
     pub fn empty() -> Dict {
-        static EMPTY: once_cell::sync::Lazy<Dict> = once_cell::sync::Lazy::new(|| Dict::new([]));
-        *EMPTY
+        Dict(&EMPTY)
     }
 
-    /// A dictionary of `entries`. Of two with one name, the later counts.
+    /// The dictionary of `entries`. Of two with one name, the later wins.
     pub fn new(entries: impl IntoIterator<Item = (Ident, Attr)>) -> Dict {
+        static DICTS: Interner<Entries> = Interner::new();
         let mut entries: SmallVec<[(Ident, Attr); 8]> = entries.into_iter().collect();
-        entries.reverse();
-        entries.sort_by_key(|(name, _)| name.as_str());
-        entries.dedup_by_key(|(name, _)| *name);
-        Dict(Element::interner().intern(&entries[..], || entries[..].into()))
+        if entries.is_empty() {
+            return Self::empty();
+        }
+        entries.sort_by_key(|entry| entry.0);
+        entries.dedup_by(|later, kept| {
+            let same = later.0 == kept.0;
+            if same {
+                *kept = *later;
+            }
+            same
+        });
+        let entries = entries.as_slice();
+        Dict(DICTS.intern(entries, |stored| *stored == entries, || leak(entries)))
     }
 
-    /// The entries.
+    /// The entries, sorted by name.
     #[inline]
     pub fn entries(self) -> &'static [(Ident, Attr)] {
         self.0
     }
 
-    /// Whether there are none.
+    /// Whether it has no entries.
     pub fn is_empty(self) -> bool {
         self.0.is_empty()
     }
@@ -50,16 +54,37 @@ impl Dict {
     /// The attribute called `name`.
     #[inline]
     pub fn get(self, name: &str) -> Option<Attr> {
-        self.0.iter().find(|(key, _)| key.as_str() == name).map(|&(_, value)| value)
+        let entries = self.entries();
+        if entries.len() <= 8 {
+            return entries.iter().find(|entry| entry.0.as_str() == name).map(|entry| entry.1);
+        }
+        entries.binary_search_by(|entry| entry.0.as_str().cmp(name)).ok().map(|at| entries[at].1)
     }
 
-    /// These entries, with `name` set to `value`.
+    /// This dictionary with `name` set to `value`.
+    #[must_use]
     pub fn with(self, name: &str, value: Attr) -> Dict {
-        Self::new(self.0.iter().copied().chain([(Ident::new(name), value)]))
+        Self::new(self.entries().iter().copied().chain([(Ident::new(name), value)]))
     }
 
-    /// These entries, but for `name`.
+    /// This dictionary with no entry for `name`.
+    #[must_use]
     pub fn without(self, name: &str) -> Dict {
-        Self::new(self.0.iter().copied().filter(|(key, _)| key.as_str() != name))
+        match self.get(name) {
+            Some(_) => Self::new(self.entries().iter().copied().filter(|entry| entry.0.as_str() != name)),
+            None => self,
+        }
+    }
+}
+
+impl Default for Dict {
+    fn default() -> Dict {
+        Dict::empty()
+    }
+}
+
+impl FromIterator<(Ident, Attr)> for Dict {
+    fn from_iter<I: IntoIterator<Item = (Ident, Attr)>>(entries: I) -> Dict {
+        Dict::new(entries)
     }
 }

@@ -1,349 +1,341 @@
-//! The builtin attributes.
+//! The builtin attributes: the constants that ops and types carry.
+//!
+//! **Invariant:** attributes are interned and normalised, so two are the same exactly when their handles are equal.
 
 mod dense;
 mod dialect;
 mod dict;
+pub(crate) mod hex;
+mod location;
+pub(crate) mod number;
+
+use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use dense::Dense;
-pub(crate) use dense::{DenseData, scalar_bytes};
 pub use dialect::{DialectItem, DialectSyntax};
 pub use dict::Dict;
+pub use location::Location;
 use num_bigint::BigInt;
 use once_cell::sync::Lazy;
 
-use crate::intern::{Interner, by_address, displayed, slice};
-use crate::text::Printer;
-use crate::{AffineMap, Ident, IntegerSet, Signedness, Type};
+use crate::intern::{Extent, Interner, handle, leak};
+use crate::{AffineMap, Ident, IntegerSet, Type};
 
-/// An interned attribute.
+/// A constant that is known when the program is compiled.
 #[derive(Clone, Copy)]
-pub struct Attr(&'static AttrKind);
+pub struct Attr(&'static Node);
+handle!(Attr);
 
-by_address!(Attr);
-displayed!(Attr, Printer::attr);
+struct Node {
+    kind: AttrKind<'static>,
+    extent: Extent,
+}
 
-/// What an attribute is, with its parameters. The names are MLIR's.
+/// What an [`Attr`] is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[allow(missing_docs)]
-pub enum AttrKind {
+#[allow(missing_docs, reason = "each variant's line shows its fields")]
+pub enum AttrKind<'a> {
+    /// `unit`.
     Unit,
-    /// Sign-extended from the type's width, unless the type is unsigned.
-    Int {
-        value: i64,
-        ty: Type,
-    },
-    /// An integer of a type wider than 64 bits that does not fit in 64.
-    WideInt {
-        value: &'static BigInt,
-        ty: Type,
-    },
-    Float {
-        bits: u128,
-        ty: Type,
-    },
-    Str {
-        bytes: &'static [u8],
-        ty: Option<Type>,
-    },
+    /// `value : ty`, and `true` and `false`. The value is as [`Attr::as_int`] gives it.
+    Int { value: i64, ty: Type },
+    /// `value : ty`, where the type is wider than 64 bits and the value does not fit `i64`.
+    WideInt { value: &'a BigInt, ty: Type },
+    /// `1.0 : ty`, as the bits of that format.
+    Float { bits: u128, ty: Type },
+    /// `"bytes"` or `"bytes" : ty`. The bytes need not be UTF-8.
+    Str { bytes: &'a [u8], ty: Option<Type> },
+    /// A type.
     Type(Type),
-    Array(&'static [Attr]),
+    /// `[..]`.
+    Array(&'a [Attr]),
+    /// `{name = ..}`.
     Dict(Dict),
-    I64Array(&'static [i64]),
-    I32Array(&'static [i32]),
-    BoolArray(&'static [bool]),
-    /// `array<..>` of any other type.
-    DenseArray {
-        element: Type,
-        items: &'static [Attr],
-    },
+    /// `array<i64: ..>`.
+    I64Array(&'a [i64]),
+    /// `array<i32: ..>`.
+    I32Array(&'a [i32]),
+    /// `array<i1: ..>`.
+    BoolArray(&'a [bool]),
+    /// `array<element: items>`, of any other integer or float type.
+    DenseArray { element: Type, items: &'a [Attr] },
+    /// `dense<..> : type`.
     Dense(Dense),
-    DenseResource {
-        name: Ident,
-        ty: Type,
-    },
-    /// `sparse<..>`, kept as its text.
-    Sparse {
-        text: Ident,
-        ty: Type,
-    },
-    SymbolRef(&'static [Ident]),
+    /// `dense_resource<name> : ty`.
+    DenseResource { name: Ident, ty: Type },
+    /// `sparse<indices, values> : ty`.
+    Sparse { indices: Dense, values: Dense, ty: Type },
+    /// `@outer::@inner`.
+    SymbolRef(&'a [Ident]),
+    /// `affine_map<..>`.
     AffineMap(AffineMap),
+    /// `affine_set<..>`.
     IntegerSet(IntegerSet),
-    Strided {
-        offset: i64,
-        strides: &'static [i64],
-    },
+    /// `strided<[strides], offset: offset>`.
+    Strided { offset: i64, strides: &'a [i64] },
+    /// `loc(..)`.
     Location(Location),
-    Distinct {
-        id: i64,
-        inner: Attr,
-    },
+    /// `distinct[0]<value>`. The `id` tells it from others, and never shows in the output.
+    Distinct { id: u64, value: Attr },
+    /// `#dialect.name<..>`.
     Dialect(DialectItem),
 }
 
-/// A `loc(..)`. The attributes in one are locations, except for `metadata`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub enum Location {
-    Unknown,
-    /// `end` is the last line and column of a range.
-    File {
-        file: Attr,
-        line: u32,
-        column: u32,
-        end: Option<(u32, u32)>,
-    },
-    Name {
-        name: Attr,
-        inner: Option<Attr>,
-    },
-    CallSite {
-        callee: Attr,
-        caller: Attr,
-    },
-    Fused {
-        metadata: Option<Attr>,
-        parts: &'static [Attr],
-    },
+impl AttrKind<'_> {
+    fn leaked(self) -> AttrKind<'static> {
+        use AttrKind::*;
+        match self {
+            Unit => Unit,
+            Int { value, ty } => Int { value, ty },
+            WideInt { value, ty } => WideInt { value: Box::leak(Box::new(value.clone())), ty },
+            Float { bits, ty } => Float { bits, ty },
+            Str { bytes, ty } => Str { bytes: leak(bytes), ty },
+            Type(ty) => Type(ty),
+            Array(items) => Array(leak(items)),
+            Dict(dict) => Dict(dict),
+            I64Array(items) => I64Array(leak(items)),
+            I32Array(items) => I32Array(leak(items)),
+            BoolArray(items) => BoolArray(leak(items)),
+            DenseArray { element, items } => DenseArray { element, items: leak(items) },
+            Dense(dense) => Dense(dense),
+            DenseResource { name, ty } => DenseResource { name, ty },
+            Sparse { indices, values, ty } => Sparse { indices, values, ty },
+            SymbolRef(path) => SymbolRef(leak(path)),
+            AffineMap(map) => AffineMap(map),
+            IntegerSet(set) => IntegerSet(set),
+            Strided { offset, strides } => Strided { offset, strides: leak(strides) },
+            Location(location) => Location(location),
+            Distinct { id, value } => Distinct { id, value },
+            Dialect(item) => Dialect(item),
+        }
+    }
+
+    fn extent(self) -> Extent {
+        let name_extent = |name: &Ident| Extent::flat(name.as_str().len());
+        match self {
+            Self::Unit | Self::Int { .. } | Self::Float { .. } => Extent::LEAF,
+            Self::WideInt { value, .. } => Extent::flat(value.bits() as usize),
+            Self::Str { bytes, ty } => {
+                Extent::over(ty.map(Type::extent).into_iter().chain([Extent::flat(bytes.len())]))
+            }
+            Self::Type(ty) => ty.extent(),
+            Self::DenseResource { ty, .. } | Self::Sparse { ty, .. } => Extent::over([ty.extent()]),
+            Self::Array(items) => Extent::over(items.iter().map(|item| item.extent())),
+            Self::Dict(dict) => {
+                Extent::over(dict.entries().iter().flat_map(|(name, it)| [name_extent(name), it.extent()]))
+            }
+            Self::I64Array(items) => Extent::flat(items.len()),
+            Self::I32Array(items) => Extent::flat(items.len()),
+            Self::BoolArray(items) => Extent::flat(items.len()),
+            Self::DenseArray { items, .. } => Extent::flat(items.len()),
+            // Weights may be as large as they like, but not be repeated without end.
+            Self::Dense(dense) => Extent::over([dense.ty().extent(), Extent::flat(dense.stored_len().min(1 << 16))]),
+            Self::SymbolRef(path) => Extent::over(path.iter().map(name_extent)),
+            Self::AffineMap(map) => Extent { depth: 1, ..Extent::over(map.results().iter().map(|it| it.extent())) },
+            Self::IntegerSet(set) => {
+                Extent { depth: 1, ..Extent::over(set.constraints().iter().map(|it| it.extent())) }
+            }
+            Self::Strided { strides, .. } => Extent::flat(strides.len()),
+            Self::Location(location) => location.extent(),
+            Self::Distinct { value, .. } => Extent::over([value.extent()]),
+            Self::Dialect(item) => item.extent(),
+        }
+    }
 }
 
+/// Defines getters that each give what one kind of attribute holds.
 macro_rules! getters {
-    ($($(#[$doc:meta])* $name:ident -> $ty:ty: $pattern:pat => $value:expr;)*) => {$(
-        $(#[$doc])*
+    ($($(#[$doc:meta])* $name:ident -> $ty:ty { $kind:pat => $value:expr })*) => {
+        $($(#[$doc])*
         #[inline]
         pub fn $name(self) -> Option<$ty> {
-            if let $pattern = *self.0 { Some($value) } else { None }
-        }
-    )*};
+            if let $kind = self.kind() { Some($value) } else { None }
+        })*
+    };
 }
 
 impl Attr {
-    pub(crate) fn new(kind: AttrKind) -> Attr {
-        static ATTRS: Interner<AttrKind> = Interner::new();
-        Attr(ATTRS.intern(&kind, || kind))
+    pub(crate) fn intern(kind: AttrKind) -> Attr {
+        static ATTRS: Interner<Node> = Interner::new();
+        Attr(ATTRS.intern(kind, |node| node.kind == kind, || Node { kind: kind.leaked(), extent: kind.extent() }))
     }
 
-    /// What the attribute is.
+    pub(crate) fn extent(self) -> Extent {
+        self.0.extent
+    }
+
+    /// What it is made of.
     #[inline]
-    pub fn kind(self) -> &'static AttrKind {
-        self.0
+    pub fn kind(self) -> &'static AttrKind<'static> {
+        &self.0.kind
     }
 
-    /// `unit`.
+    /// `unit`, which says something just by being there.
     pub fn unit() -> Attr {
-        Self::new(AttrKind::Unit)
+        static UNIT: Lazy<Attr> = Lazy::new(|| Attr::intern(AttrKind::Unit));
+        *UNIT
     }
 
-    /// `true` or `false`.
-    pub fn bool(value: bool) -> Attr {
-        static BOOLS: Lazy<[Attr; 2]> = Lazy::new(|| [0, 1].map(|value| Attr::int(value, Type::i1())));
-        BOOLS[usize::from(value)]
-    }
-
-    /// An integer or index, cut to the width of `ty`.
-    pub fn int(value: i64, ty: Type) -> Attr {
-        Self::new(AttrKind::Int { value: truncate(value, ty), ty })
-    }
-
-    /// An integer of any size, cut to the width of `ty`.
-    pub fn wide_int(value: &BigInt, ty: Type) -> Attr {
-        static WIDE: Interner<BigInt> = Interner::new();
-        let width = ty.bit_width().unwrap_or(64);
-        let modulus = BigInt::from(1) << width;
-        let mut value: BigInt = value & (&modulus - 1);
-        if width > 0
-            && value.bit(u64::from(width - 1))
-            && (width <= 64 || ty.signedness() != Some(Signedness::Unsigned))
-        {
-            value -= modulus;
-        }
-        match i64::try_from(&value) {
-            Ok(small) => Self::int(small, ty),
-            Err(_) => Self::new(AttrKind::WideInt { value: WIDE.intern(&value, || value.clone()), ty }),
-        }
-    }
-
-    /// An `i64`.
-    pub fn i64(value: i64) -> Attr {
-        Self::int(value, Type::i64())
-    }
-
-    /// An `i32`.
-    pub fn i32(value: i32) -> Attr {
-        Self::int(value.into(), Type::i32())
-    }
-
-    /// An `index`.
-    pub fn index(value: i64) -> Attr {
-        Self::int(value, Type::index())
-    }
-
-    /// The float of type `ty` that is nearest to `value`.
-    pub fn float(value: f64, ty: Type) -> Attr {
-        Self::float_from_bits(ty.float_kind().expect("a float type").encode(value), ty)
-    }
-
-    /// The float of type `ty` with these bits.
-    pub fn float_from_bits(bits: u128, ty: Type) -> Attr {
-        Self::new(AttrKind::Float { bits, ty })
-    }
-
-    /// A string.
+    /// `"text"`.
     pub fn string(text: &str) -> Attr {
-        Self::new(AttrKind::Str { bytes: slice(text.as_bytes()), ty: None })
+        Self::intern(AttrKind::Str { bytes: text.as_bytes(), ty: None })
     }
 
-    /// A type.
+    /// A string of any bytes, with or without a type.
+    pub fn byte_string(bytes: &[u8], ty: Option<Type>) -> Attr {
+        Self::intern(AttrKind::Str { bytes, ty: ty.filter(|&ty| ty != Type::none()) })
+    }
+
+    /// A type as an attribute.
     pub fn of_type(ty: Type) -> Attr {
-        Self::new(AttrKind::Type(ty))
+        Self::intern(AttrKind::Type(ty))
     }
 
-    /// `[a, b]`.
+    /// `[items]`.
     pub fn array(items: &[Attr]) -> Attr {
-        Self::new(AttrKind::Array(slice(items)))
+        Self::intern(AttrKind::Array(items))
     }
 
-    /// `{a = b}`.
+    /// `{name = ..}`.
     pub fn dict(dict: Dict) -> Attr {
-        Self::new(AttrKind::Dict(dict))
+        Self::intern(AttrKind::Dict(dict))
     }
 
-    /// `array<i64: ..>`.
-    pub fn i64_array(items: &[i64]) -> Attr {
-        Self::new(AttrKind::I64Array(slice(items)))
+    /// `array<i64: values>`.
+    pub fn i64_array(values: &[i64]) -> Attr {
+        Self::intern(AttrKind::I64Array(values))
     }
 
-    /// `array<i32: ..>`.
-    pub fn i32_array(items: &[i32]) -> Attr {
-        Self::new(AttrKind::I32Array(slice(items)))
+    /// `array<i32: values>`.
+    pub fn i32_array(values: &[i32]) -> Attr {
+        Self::intern(AttrKind::I32Array(values))
     }
 
-    /// `array<i1: ..>`.
-    pub fn bool_array(items: &[bool]) -> Attr {
-        Self::new(AttrKind::BoolArray(slice(items)))
+    /// `array<i1: values>`.
+    pub fn bool_array(values: &[bool]) -> Attr {
+        Self::intern(AttrKind::BoolArray(values))
+    }
+
+    /// `array<element: values>`, where the values are numbers of that type.
+    pub fn dense_array(element: Type, values: &[Attr]) -> Attr {
+        let ints = values.iter().filter_map(|value| value.as_int());
+        match element.bit_width().filter(|_| element.is_signless()) {
+            Some(1) => Self::bool_array(&ints.map(|value| value != 0).collect::<Vec<_>>()),
+            Some(32) => Self::i32_array(&ints.map(|value| value as i32).collect::<Vec<_>>()),
+            Some(64) => Self::i64_array(&ints.collect::<Vec<_>>()),
+            _ => Self::intern(AttrKind::DenseArray { element, items: values }),
+        }
+    }
+
+    /// `dense_resource<name> : ty`.
+    pub fn dense_resource(name: &str, ty: Type) -> Attr {
+        Self::intern(AttrKind::DenseResource { name: Ident::new(name), ty })
     }
 
     /// `@name`.
     pub fn symbol(name: &str) -> Attr {
-        Self::new(AttrKind::SymbolRef(slice(&[Ident::new(name)])))
+        Self::symbol_path(&[Ident::new(name)])
     }
 
-    /// `affine_map<..>`.
+    /// `@outer::@inner`.
+    pub fn symbol_path(path: &[Ident]) -> Attr {
+        Self::intern(AttrKind::SymbolRef(path))
+    }
+
+    /// `affine_map<map>`.
     pub fn affine_map(map: AffineMap) -> Attr {
-        Self::new(AttrKind::AffineMap(map))
+        Self::intern(AttrKind::AffineMap(map))
     }
 
-    /// `affine_set<..>`.
+    /// `affine_set<set>`.
     pub fn integer_set(set: IntegerSet) -> Attr {
-        Self::new(AttrKind::IntegerSet(set))
+        Self::intern(AttrKind::IntegerSet(set))
     }
 
-    /// `strided<[..], offset: ..>`.
+    /// `strided<[strides], offset: offset>`.
     pub fn strided(offset: i64, strides: &[i64]) -> Attr {
-        Self::new(AttrKind::Strided { offset, strides: slice(strides) })
+        Self::intern(AttrKind::Strided { offset, strides })
     }
 
-    /// The attribute that a [`DialectSyntax`] of this name reads and writes.
+    /// A `distinct[..]<value>` that equals no other.
+    pub fn distinct(value: Attr) -> Attr {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self::intern(AttrKind::Distinct { id: NEXT.fetch_add(1, Ordering::Relaxed), value })
+    }
+
+    /// The attribute `#name<params>` of a dialect, such as `arith.fastmath`.
     pub fn dialect(name: &str, params: &[Attr]) -> Attr {
-        Self::new(AttrKind::Dialect(DialectItem::new(name, params)))
-    }
-
-    /// `loc("file":line:column)`.
-    pub fn file_location(file: &str, line: u32, column: u32) -> Attr {
-        Self::new(AttrKind::Location(Location::File { file: Attr::string(file), line, column, end: None }))
-    }
-
-    /// `loc(unknown)`.
-    pub fn unknown_location() -> Attr {
-        Self::new(AttrKind::Location(Location::Unknown))
+        Self::intern(AttrKind::Dialect(DialectItem::new(name, params)))
     }
 
     getters! {
-        /// An integer or index that fits, sign-extended unless its type is unsigned: `true` is -1.
-        as_int -> i64: AttrKind::Int { value, .. } => value;
-        /// The bits of a float.
-        float_bits -> u128: AttrKind::Float { bits, .. } => bits;
-        /// A type.
-        as_type -> Type: AttrKind::Type(ty) => ty;
-        /// The items of `[a, b]`.
-        as_array -> &'static [Attr]: AttrKind::Array(items) => items;
-        /// A dictionary.
-        as_dict -> Dict: AttrKind::Dict(dict) => dict;
-        /// The items of `array<i64: ..>`.
-        as_i64_array -> &'static [i64]: AttrKind::I64Array(items) => items;
-        /// The items of `array<i32: ..>`.
-        as_i32_array -> &'static [i32]: AttrKind::I32Array(items) => items;
-        /// The items of `array<i1: ..>`.
-        as_bool_array -> &'static [bool]: AttrKind::BoolArray(items) => items;
-        /// The name in `@name`.
-        as_symbol -> Ident: AttrKind::SymbolRef(&[name]) => name;
-        /// The names in `@outer::@name`.
-        as_symbol_path -> &'static [Ident]: AttrKind::SymbolRef(path) => path;
-        /// An affine map.
-        as_affine_map -> AffineMap: AttrKind::AffineMap(map) => map;
-        /// An integer set.
-        as_integer_set -> IntegerSet: AttrKind::IntegerSet(set) => set;
-        /// The elements of `dense<..>`.
-        as_dense -> Dense: AttrKind::Dense(dense) => dense;
-        /// A location.
-        as_location -> Location: AttrKind::Location(location) => location;
+        /// The value of an integer, sign-extended (so `true` is -1) unless its type is unsigned; a `ui64` gives its
+        /// bits. There is none for a value beyond 64 bits.
+        as_int -> i64 { AttrKind::Int { value, .. } => *value }
+        /// The bits of a float, in its own format.
+        float_bits -> u128 { AttrKind::Float { bits, .. } => *bits }
+        /// The bytes of a string.
+        as_bytes -> &'static [u8] { AttrKind::Str { bytes, .. } => *bytes }
+        /// The type that a type attribute holds.
+        as_type -> Type { AttrKind::Type(ty) => *ty }
+        /// The items of a `[..]`.
+        as_array -> &'static [Attr] { AttrKind::Array(items) => *items }
+        /// The entries of a `{..}`.
+        as_dict -> Dict { AttrKind::Dict(dict) => *dict }
+        /// The values of an `array<i64: ..>`.
+        as_i64_array -> &'static [i64] { AttrKind::I64Array(values) => *values }
+        /// The values of an `array<i32: ..>`.
+        as_i32_array -> &'static [i32] { AttrKind::I32Array(values) => *values }
+        /// The values of an `array<i1: ..>`.
+        as_bool_array -> &'static [bool] { AttrKind::BoolArray(values) => *values }
+        /// The name in a flat `@name`.
+        as_symbol -> Ident { AttrKind::SymbolRef([name]) => *name }
+        /// The names in any symbol reference, outermost first.
+        as_symbol_path -> &'static [Ident] { AttrKind::SymbolRef(path) => *path }
+        /// The map of an `affine_map<..>`.
+        as_affine_map -> AffineMap { AttrKind::AffineMap(map) => *map }
+        /// The set of an `affine_set<..>`.
+        as_integer_set -> IntegerSet { AttrKind::IntegerSet(set) => *set }
+        /// The strides and the offset of a `strided<..>`.
+        as_strided -> (&'static [i64], i64) { AttrKind::Strided { offset, strides } => (*strides, *offset) }
+        /// The elements of a `dense<..>`.
+        as_dense -> Dense { AttrKind::Dense(dense) => *dense }
+        /// The name in a `dense_resource<..>`.
+        as_dense_resource -> Ident { AttrKind::DenseResource { name, .. } => *name }
+        /// The content of a `loc(..)`.
+        as_location -> Location { AttrKind::Location(location) => *location }
+        /// The name and parameters of a dialect's attribute.
+        as_dialect -> &'static DialectItem { AttrKind::Dialect(item) => item }
     }
 
-    /// An integer or index of any size.
-    pub fn as_wide_int(self) -> Option<BigInt> {
-        match *self.0 {
-            AttrKind::Int { value, ty } if ty.signedness() == Some(Signedness::Unsigned) => Some((value as u64).into()),
-            AttrKind::Int { value, .. } => Some(value.into()),
-            AttrKind::WideInt { value, .. } => Some(value.clone()),
-            _ => None,
-        }
-    }
-
-    /// An `i1`.
-    #[inline]
-    pub fn as_bool(self) -> Option<bool> {
-        self.as_int().filter(|_| self.ty() == Some(Type::i1())).map(|value| value != 0)
-    }
-
-    /// A float.
-    pub fn as_float(self) -> Option<f64> {
-        Some(self.ty()?.float_kind()?.decode(self.float_bits()?))
-    }
-
-    /// A string that is valid UTF-8.
+    /// The text of a string, if it is UTF-8.
     pub fn as_str(self) -> Option<&'static str> {
-        if let AttrKind::Str { bytes, .. } = self.0 { str::from_utf8(bytes).ok() } else { None }
+        std::str::from_utf8(self.as_bytes()?).ok()
     }
 
-    /// The name and parameters of a dialect's attribute.
-    pub fn as_dialect(self) -> Option<&'static DialectItem> {
-        if let AttrKind::Dialect(item) = self.0 { Some(item) } else { None }
+    /// Whether it is `unit`.
+    pub fn is_unit(self) -> bool {
+        matches!(self.kind(), AttrKind::Unit)
     }
 
-    /// The type of a typed attribute.
-    #[inline]
+    /// Whether it is a `dense`, `dense_resource` or `sparse` constant.
+    pub fn is_elements(self) -> bool {
+        matches!(self.kind(), AttrKind::Dense(_) | AttrKind::DenseResource { .. } | AttrKind::Sparse { .. })
+    }
+
+    /// The type of the value that it stands for, if it stands for one.
     pub fn ty(self) -> Option<Type> {
-        match *self.0 {
+        match *self.kind() {
             AttrKind::Int { ty, .. }
             | AttrKind::WideInt { ty, .. }
             | AttrKind::Float { ty, .. }
             | AttrKind::DenseResource { ty, .. }
             | AttrKind::Sparse { ty, .. } => Some(ty),
+            AttrKind::Str { ty, .. } => ty,
             AttrKind::Dense(dense) => Some(dense.ty()),
-            AttrKind::Str { ty, .. } | AttrKind::Dialect(DialectItem { ty, .. }) => ty,
+            AttrKind::Dialect(item) => item.ty,
             _ => None,
         }
-    }
-}
-
-/// `value` cut to the width of `ty`, and extended again.
-#[inline]
-pub(crate) fn truncate(value: i64, ty: Type) -> i64 {
-    match 64u32.saturating_sub(ty.bit_width().unwrap_or(64)) {
-        64 => 0,
-        spare if ty.signedness() == Some(Signedness::Unsigned) => ((value as u64) << spare >> spare) as i64,
-        spare => value << spare >> spare,
     }
 }

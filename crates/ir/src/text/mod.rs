@@ -1,19 +1,25 @@
-//! The text of tokens, types and attributes. That of ops is built on it: see [`OpParser`](crate::decl::OpParser).
+//! Reading and writing the text of types and attributes, as `mlir-opt` spells them.
 
-mod cursor;
-mod float;
+mod aliases;
+mod decimal;
+mod lexer;
 mod parse_affine;
 mod parse_attr;
 mod parse_dense;
 mod parse_dialect;
 mod parse_location;
+mod parse_number;
 mod parse_type;
+mod parser;
 mod print_affine;
 mod print_attr;
+mod print_dense;
 mod print_type;
 mod printer;
 mod resources;
+mod rope;
 
-pub use cursor::Parser;
-pub use printer::{PrintOptions, Printer, Text};
+pub use parser::Parser;
+pub use printer::{PrintOptions, Printer};
 pub use resources::Resources;
+pub use rope::Text;

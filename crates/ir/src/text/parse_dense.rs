@@ -1,126 +1,241 @@
-//! Reading `dense<..>`. Its type follows its elements, so those are skipped first and read once it is known.
+//! Reading `dense`, `sparse` and `dense_resource` constants.
+//!
+//! The type follows the elements. So the elements are skipped, the type is read, and then they go straight into packed
+//! bytes: no token or attribute is kept for each.
 
 use super::Parser;
-use crate::attr::scalar_bytes;
-use crate::source::HexText;
-use crate::{Attr, Result, Type};
+use super::parse_number::check_constant_width;
+use crate::attr::hex::HexSlice;
+use crate::{Attr, AttrKind, Dense, Diagnostic, Loc, Result, Type};
 
-/// A hex literal of this many digits or more stays in the source.
-const LARGE_HEX: usize = 1 << 16;
-
-#[derive(Default)]
-struct Elements {
+/// The elements of a literal, as they are read.
+struct Literal {
+    loc: Loc,
+    element: Type,
+    /// The type of each number: the element, or a part of it. There is none if the elements are strings.
+    number: Option<Type>,
+    /// The sizes that the brackets show; empty for a splat.
+    shape: Vec<i64>,
+    /// How many brackets enclose each element.
+    rank: Option<usize>,
     bytes: Vec<u8>,
     strings: Vec<Attr>,
+    hex: Option<HexSlice>,
 }
 
-impl Parser<'_> {
-    /// `known`, or else the `: type` that comes next.
-    pub(super) fn elements_type(&mut self, known: Option<Type>) -> Result<Type> {
-        let ty = self.type_suffix(known)?.ok_or_else(|| self.error("expected ':'"))?;
-        self.check(ty.has_static_shape(), || "elements literal must be a shaped type with a static shape").map(|()| ty)
+fn spell(shape: &[i64]) -> String {
+    shape.iter().map(i64::to_string).collect::<Vec<_>>().join(", ")
+}
+
+impl Literal {
+    fn parse(p: &mut Parser, element: Type) -> Result<Literal> {
+        let number = Dense::stride(element).map(|_| element.complex_part().unwrap_or(element));
+        let (shape, bytes, strings) = Default::default();
+        let mut literal = Literal { loc: p.loc(), element, number, shape, rank: None, bytes, strings, hex: None };
+        number.map_or(Ok(()), |number| check_constant_width(number, p.loc()))?;
+        if number.is_some() && p.peek() == b'"' {
+            literal.hex = Some(p.hex_string()?);
+        } else {
+            literal.item(p, 0)?;
+        }
+        Ok(literal)
     }
 
-    pub(super) fn dense(&mut self, known: Option<Type>) -> Result<Attr> {
-        self.expect("<")?;
-        let start = self.at;
-        while self.peek() != b'>' && !self.at_end() {
-            match self.peek() {
-                b'"' => self.skip_string()?,
-                _ => self.advance(self.run(1, |byte| !matches!(byte, b'>' | b'"' | b'/'))),
+    /// Reads an element or a list, inside `depth` brackets.
+    fn item(&mut self, p: &mut Parser, depth: usize) -> Result<()> {
+        let uneven = |p: &Parser| p.error("tensor literal is invalid; ranks are not consistent between elements");
+        if p.peek() != b'[' {
+            if *self.rank.get_or_insert(depth) != depth || self.shape.len() != depth {
+                return Err(uneven(p));
             }
+            return self.element(p);
         }
-        self.expect(">")?;
-        let ty = self.elements_type(known)?;
-        let end = std::mem::replace(&mut self.at, start);
-        let attr = self.dense_body(ty)?;
-        self.expect(">")?;
-        self.at = end;
-        Ok(attr)
+        let is_first = self.shape.len() == depth;
+        if is_first {
+            self.shape.push(0);
+        }
+        let mut count = 0;
+        p.nested(|p| p.items("[", "]", |p| self.item(p, depth + 1).map(|()| count += 1)))?;
+        if is_first {
+            self.shape[depth] = count;
+        }
+        if self.shape[depth] != count || self.rank.is_some_and(|rank| rank <= depth) { Err(uneven(p)) } else { Ok(()) }
     }
 
-    pub(super) fn skip_string(&mut self) -> Result<()> {
-        match self.text[self.at + 1..].find('"').filter(|&length| self.byte(length) != b'\\') {
-            Some(length) => self.advance(length + 2),
-            None => drop(self.string_bytes()?),
+    fn element(&mut self, p: &mut Parser) -> Result<()> {
+        let Some(number) = self.number else {
+            self.strings.push(Attr::byte_string(&p.byte_string()?, None));
+            return Ok(());
+        };
+        if number == self.element {
+            return self.number(p, number);
         }
-        Ok(())
-    }
-
-    fn dense_body(&mut self, ty: Type) -> Result<Attr> {
-        let numeric = scalar_bytes(ty.element()).is_some();
-        let mut elements = Elements::default();
-        match self.peek() {
-            b'"' if numeric => return self.hex_elements(ty),
-            b'>' => self.check(ty.element_count() == Some(0), || {
-                format!("parsed zero elements, but type ({ty}) expected at least 1")
-            })?,
-            b'[' => self.rows(ty, ty.dims(), &mut elements)?,
-            _ => self.dense_element(ty.element(), &mut elements)?,
-        }
-        Ok(if numeric { Attr::dense_from_bytes(ty, &elements.bytes) } else { Attr::dense(ty, &elements.strings) })
-    }
-
-    fn rows(&mut self, ty: Type, shape: &[i64], elements: &mut Elements) -> Result<()> {
-        let mismatch = || format!("inferred shape of elements literal does not match type ({ty})");
-        self.check(self.at("[") != shape.is_empty(), mismatch)?;
-        let Some((&size, inner)) = shape.split_first() else { return self.dense_element(ty.element(), elements) };
-        let count = self.list("[", "]", |p| p.rows(ty, inner, elements))?.len();
-        self.check(count as i64 == size, mismatch)
+        p.expect_in("(", "complex element")?;
+        self.number(p, number)?;
+        p.expect_in(",", "complex element")?;
+        self.number(p, number)?;
+        p.expect_in(")", "complex element")
     }
 
     #[inline]
-    fn dense_element(&mut self, ty: Type, elements: &mut Elements) -> Result<()> {
-        if let Some(part) = ty.complex_part() {
-            let count = self.list("(", ")", |p| p.dense_element(part, elements))?.len();
-            return self.check(count == 2, || "expected the two parts of a complex number");
+    fn number(&mut self, p: &mut Parser, ty: Type) -> Result<()> {
+        let width = ty.constant_width();
+        if !p.at_integer() {
+            return match p.peek_keyword() {
+                Some("true" | "false") if width == 1 => {
+                    p.keyword().map(|word| self.bytes.push((word == "true").into()))
+                }
+                Some("true" | "false") => Err(p.error("expected i1 type for 'true' or 'false' values")),
+                _ => Err(p.error("expected element literal of primitive type")),
+            };
         }
-        match scalar_bytes(ty) {
-            None => {
-                self.check(self.peek() == b'"', || "expected string elements for this type")?;
-                elements.strings.push(self.attr_of_type(Type::none())?);
+        let number = p.number()?;
+        let bits = match ty.float_kind() {
+            Some(kind) => number.float_bits(kind)?,
+            None if number.is_float() => {
+                return Err(number.error("expected integer elements, but parsed floating-point"));
             }
-            Some(size @ ..=8) if self.at_integer() => {
-                elements.bytes.extend_from_slice(&self.number()?.bits(ty)?.to_le_bytes()[..size])
-            }
-            Some(_) => self.scalar(ty)?.pack(&mut elements.bytes),
-        }
+            None if width <= 64 => number.narrow_int(ty)? as u128 & ((1 << width) - 1),
+            None => return number.attr(ty).map(|value| value.push_le_bytes(ty, &mut self.bytes)),
+        };
+        let end = self.bytes.len() + width.div_ceil(8) as usize;
+        self.bytes.extend_from_slice(&bits.to_le_bytes());
+        self.bytes.truncate(end);
         Ok(())
     }
 
-    /// Reads `"0x.."`, and says whether its digits are all in upper case.
-    pub(super) fn hex_text(&mut self) -> Result<(HexText, bool)> {
-        let malformed = || "expected string containing hex digits starting with `0x`";
-        self.check(self.rest().starts_with(b"\"0x"), malformed)?;
-        let length = self.text[self.at + 3..].find('"').ok_or_else(|| self.error(malformed()))?;
-        let hex = HexText { source: self.source.clone(), range: self.at + 3..self.at + 3 + length };
-        // No early exit, so that the loop vectorizes.
-        let all = |test: fn(u8) -> bool| hex.digits().bytes().fold(true, |all, byte| all & test(byte));
-        let upper = all(|byte| byte.is_ascii_digit() | (b'A'..=b'F').contains(&byte));
-        self.check(length.is_multiple_of(2) && (upper || all(|byte| byte.is_ascii_hexdigit())), malformed)?;
-        self.advance(length + 4);
-        Ok((hex, upper))
+    /// The constant of type `ty` that it spells.
+    fn finish(self, ty: Type) -> Result<Dense> {
+        if let Some(hex) = self.hex {
+            let wrong_size =
+                || Diagnostic::error(self.loc, format!("elements hex data size is invalid for provided type: '{ty}'"));
+            return from_hex(ty, hex).ok_or_else(wrong_size);
+        }
+        if !self.shape.is_empty() && self.shape != ty.dims() {
+            let (found, wanted) = (spell(&self.shape), spell(ty.dims()));
+            let message = format!("inferred shape of elements literal ([{found}]) does not match type ([{wanted}])");
+            return Err(Diagnostic::error(self.loc, message));
+        }
+        Ok(if self.number.is_some() {
+            Dense::from_bytes(ty, &self.bytes)
+        } else {
+            Dense::from_values(ty, &self.strings)
+        })
+    }
+}
+
+/// The constant that `hex` spells, if it has the size of one element or of all. In hex, `i1`s are eight to a byte.
+fn from_hex(ty: Type, hex: HexSlice) -> Option<Dense> {
+    let count = ty.element_count().and_then(|count| usize::try_from(count).ok());
+    if ty.element().bit_width() == Some(1) {
+        let packed = hex.decode(0..hex.len());
+        if let [all @ (0 | 0xFF)] = packed[..] {
+            return Some(Dense::from_bytes(ty, &[all & 1]));
+        }
+        let count = count.filter(|count| count.div_ceil(8) == packed.len())?;
+        return Some(Dense::from_bytes(ty, &(0..count).map(|at| packed[at / 8] >> (at % 8) & 1).collect::<Vec<_>>()));
+    }
+    let stride = Dense::stride(ty.element())?;
+    (hex.len() == stride || Some(hex.len()) == count?.checked_mul(stride)).then(|| Dense::from_hex(ty, hex))
+}
+
+impl Parser<'_> {
+    /// Reads `"0x.."`.
+    pub(super) fn hex_string(&mut self) -> Result<HexSlice> {
+        let (start, end) = (self.position, self.string_end(self.position)?);
+        let hex = self.rest().starts_with(b"\"0x").then(|| HexSlice::new(self.source, start + 3..end - 1)).flatten();
+        let hex = hex.ok_or_else(|| self.error("expected string containing hex digits starting with `0x`"))?;
+        self.rewind(end);
+        Ok(hex)
     }
 
-    fn hex_elements(&mut self, ty: Type) -> Result<Attr> {
-        let (hex, upper) = self.hex_text()?;
-        let (element, digits) = (ty.element(), hex.digits());
-        let (size, length, count) =
-            (scalar_bytes(element).unwrap_or(1), digits.len() / 2, ty.element_count().unwrap_or(u64::MAX));
-        let misfit = || format!("elements hex data size is invalid for provided type: '{ty}'");
-        if element.bit_width() == Some(1) {
-            let bytes = hex.bytes();
-            let count = if matches!(bytes[..], [0 | 255]) { 1 } else { count };
-            self.check(length as u64 == count.div_ceil(8), misfit)?;
-            return Ok(Attr::dense_from_bytes(
-                ty,
-                &(0..count as usize).map(|bit| bytes[bit / 8] >> (bit % 8) & 1).collect::<Vec<_>>(),
-            ));
+    /// Reads `keyword<..> : type`, calling `body` on what is in the brackets once the type is known.
+    fn elements<T>(&mut self, known: Option<Type>, body: impl FnOnce(&mut Self, Type) -> Result<T>) -> Result<T> {
+        self.open("elements literal")?;
+        let start = self.position;
+        loop {
+            self.advance(self.run(0, |byte| !matches!(byte, b'>' | b'"' | b'/' | b':')));
+            match self.peek() {
+                b'"' => self.rewind(self.string_end(self.position)?),
+                b'/' => return Err(self.error("unexpected character")),
+                b'>' | b':' | 0 => break,
+                _ => {}
+            }
         }
-        self.check(length == size || Some(length as u64) == count.checked_mul(size as u64), misfit)?;
-        if upper && digits.len() >= LARGE_HEX && digits[2 * size..] != digits[..digits.len() - 2 * size] {
-            return Ok(Attr::dense_from_hex(ty, hex));
+        self.expect(">")?;
+        let loc = self.loc();
+        let ty = self.elements_type(known)?;
+        if !ty.has_static_shape() {
+            return Err(Diagnostic::error(loc, "elements literal type must have static shape"));
         }
-        Ok(Attr::dense_from_bytes(ty, &hex.bytes()))
+        let after = (self.position, self.previous_end);
+        self.rewind(start);
+        let value = body(self, ty)?;
+        self.expect(">")?;
+        (self.position, self.previous_end) = after;
+        Ok(value)
+    }
+
+    fn elements_type(&mut self, known: Option<Type>) -> Result<Type> {
+        let loc = self.loc();
+        let ty = known.map_or_else(|| self.expect(":").and_then(|()| self.ty()), Ok)?;
+        if ty.is_shaped() { Ok(ty) } else { Err(Diagnostic::error(loc, "elements literal must be a shaped type")) }
+    }
+
+    pub(super) fn dense_attr(&mut self, known: Option<Type>) -> Result<Attr> {
+        self.elements(known, |p, ty| match (p.at(">"), ty.element_count()) {
+            (false, _) => Ok(Literal::parse(p, ty.element())?.finish(ty)?.into()),
+            (true, Some(0)) => Ok(Attr::dense(ty, &[])),
+            (true, _) => Err(p.error(format!("parsed zero elements, but type ('{ty}') expected at least 1"))),
+        })
+    }
+
+    pub(super) fn dense_resource_attr(&mut self, known: Option<Type>) -> Result<Attr> {
+        let name = self.keyword_angled("dense resource", Self::keyword_or_string)?;
+        Ok(Attr::dense_resource(&name, self.elements_type(known)?))
+    }
+
+    pub(super) fn sparse_attr(&mut self, known: Option<Type>) -> Result<Attr> {
+        let loc = self.loc();
+        self.elements(known, |p, ty| {
+            let (indices, values) = p.sparse_parts(ty)?;
+            check_sparse(indices, values, ty).map_err(|message| Diagnostic::error(loc, message))?;
+            Ok(Attr::intern(AttrKind::Sparse { indices, values, ty }))
+        })
+    }
+
+    fn sparse_parts(&mut self, ty: Type) -> Result<(Dense, Dense)> {
+        let (rank, element) = (ty.dims().len() as i64, ty.element());
+        if self.at(">") {
+            let empty = |shape, element| Dense::from_values(Type::tensor(shape, element), &[]);
+            return Ok((empty(&[0, rank], Type::i64()), empty(&[0], element)));
+        }
+        let mut part = |element, splat_shape: &[i64], next| {
+            let literal = Literal::parse(self, element)?;
+            self.expect(next)?;
+            let ty = Type::tensor(if literal.shape.is_empty() { splat_shape } else { &literal.shape }, element);
+            literal.finish(ty)
+        };
+        let indices = part(Type::i64(), &[1, rank], ",")?;
+        Ok((indices, part(element, &indices.ty().dims()[..1], "")?))
+    }
+}
+
+fn check_sparse(indices: Dense, values: Dense, ty: Type) -> Result<(), String> {
+    let (shape, index_shape, value_shape) = (ty.dims(), indices.ty().dims(), values.ty().dims());
+    let &[count] = value_shape else { return Err("expected 1-d tensor for sparse element values".to_owned()) };
+    if index_shape != [count, shape.len() as i64] && !(shape.len() == 1 && index_shape == [count]) {
+        return Err(format!(
+            "expected shape ([{}]); inferred shape of indices literal ([{}]); inferred shape of values literal ([{count}])",
+            spell(shape),
+            spell(index_shape)
+        ));
+    }
+    let inside = |(index, &size): (Attr, &i64)| index.as_int().is_some_and(|index| (0..size).contains(&index));
+    match indices.iter().zip(shape.iter().cycle()).position(|pair| !inside(pair)) {
+        Some(at) => {
+            Err(format!("sparse index #{} is not contained within the value shape of '{ty}'", at / shape.len()))
+        }
+        None => Ok(()),
     }
 }

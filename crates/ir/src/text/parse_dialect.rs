@@ -1,125 +1,145 @@
-//! Reading what starts with `#` or `!`: aliases, and the attributes and types of dialects.
+//! Reading what starts with `#` or `!`: aliases, and the types and attributes of dialects.
+
+use hashbrown::HashMap;
 
 use super::Parser;
-use super::cursor::continues_word;
+use super::lexer::starts_word;
+use super::parser::too_large;
 use crate::limits::MAX_ALIAS_EXPANSION;
-use crate::{Attr, AttrKind, Diagnostic, DialectItem, DialectSyntax, Ident, Result, Type, TypeKind};
+use crate::{Diagnostic, DialectItem, DialectSyntax, Ident, Loc, Result, closest};
 
-#[derive(Clone, Copy)]
-pub(super) struct Alias {
-    /// A type is held as an attribute.
-    pub(super) value: Attr,
-    depth: usize,
-    size: usize,
-}
-
-enum Named {
-    Alias(Attr),
-    Item(DialectItem),
-}
-
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     /// Reads `#name = attribute` or `!name = type`.
     pub fn alias_definition(&mut self) -> Result<()> {
-        let name = &self.text[self.at..self.at + self.sigil_length()];
-        self.check(name.len() > 1 && !name.contains('.'), || "an alias needs a name with no '.' in it")?;
-        self.check(!self.aliases.contains_key(name), || format!("redefinition of alias id '{}'", &name[1..]))?;
-        self.advance(name.len());
-        self.expect("=")?;
-        let start = self.at;
-        (self.deepest, self.expanded) = (0, 0);
-        let value = if name.starts_with('#') { self.attr()? } else { Attr::of_type(self.nested(Self::ty)?) };
-        // A location is printed through aliases again, so it never expands.
-        let size = if value.as_location().is_some() { 0 } else { self.at - start + self.expanded };
-        let fits = size == 0 || self.expanded <= MAX_ALIAS_EXPANSION;
-        self.check(fits, || {
-            format!("the aliases in '{name}' expand beyond the limit of {} MiB", MAX_ALIAS_EXPANSION >> 20)
-        })?;
-        self.aliases.insert(name, Alias { value, depth: self.deepest.saturating_sub(1), size });
+        let (loc, is_type) = (self.loc(), self.peek() == b'!');
+        let name = self.sigil_name(if is_type { b'!' } else { b'#' })?;
+        let what = if is_type { "type" } else { "attribute" };
+        if if is_type { self.type_aliases.contains_key(name) } else { self.attr_aliases.contains_key(name) } {
+            return Err(Diagnostic::error(loc, format!("redefinition of {what} alias id '{name}'")));
+        }
+        if name.contains('.') {
+            return Err(Diagnostic::error(
+                loc,
+                format!("{what} names with a '.' are reserved for dialect-defined names"),
+            ));
+        }
+        if !self.eat("=") {
+            return Err(self.missing(format!("expected '=' in {what} alias definition")));
+        }
+        if is_type {
+            let ty = self.ty()?;
+            self.type_aliases.insert(name, ty);
+        } else {
+            let attr = self.attr()?;
+            self.attr_aliases.insert(name, attr);
+        }
         Ok(())
     }
 
-    fn use_alias(&mut self, name: &str) -> Result<Option<Attr>> {
-        let Some(&alias) = self.aliases.get(name) else { return Ok(None) };
-        self.expanded = self.expanded.saturating_add(alias.size);
-        self.reach(alias.depth).map(|()| Some(alias.value))
+    /// The name after the sigil that comes next, if it is that of an alias.
+    pub(super) fn alias_name(&self) -> Option<&'a str> {
+        let name = self.peek_suffix();
+        (!name.is_empty() && !name.contains('.') && self.byte(1 + name.len()) != b'<').then_some(name)
     }
 
-    pub(super) fn dialect_type(&mut self) -> Result<Type> {
-        Ok(match self.named()? {
-            Named::Alias(value) => value.as_type().expect("a `!` alias holds a type"),
-            Named::Item(item) => Type::new(TypeKind::Dialect(item)),
-        })
+    /// Moves past the alias `name`, and gives what it stands for in `table`.
+    pub(super) fn aliased<T: Copy>(&mut self, name: &str, table: fn(&Self) -> &HashMap<&'a str, T>) -> Result<T> {
+        let Some(&value) = table(self).get(name) else {
+            let error = self.error(format!("undefined symbol alias id '{name}'"));
+            return Err(match closest(name, table(self).keys().copied()) {
+                Some(near) => error.help(format!("did you mean '{}{near}'?", char::from(self.peek()))),
+                None => error,
+            });
+        };
+        self.advance(1 + name.len());
+        Ok(value)
     }
 
-    pub(super) fn dialect_attr(&mut self, known: Option<Type>) -> Result<Attr> {
-        Ok(match self.named()? {
-            Named::Alias(value) => value,
-            Named::Item(item) if item.text.is_none() => Attr::new(AttrKind::Dialect(item)),
-            Named::Item(item) => Attr::new(AttrKind::Dialect(DialectItem { ty: self.type_suffix(known)?, ..item })),
-        })
-    }
-
-    fn named(&mut self) -> Result<Named> {
-        let (loc, sigil, length) = (self.loc(), self.peek(), self.sigil_length());
-        let has_body = self.byte(length) == b'<';
-        let written = self.take(length);
-        let name = &written[1..];
-        if !has_body && !name.contains('.') {
-            let undefined = || Diagnostic::error(loc, format!("undefined symbol alias id '{name}'"));
-            return self.use_alias(written)?.map(Named::Alias).ok_or_else(undefined);
-        }
+    /// Reads `#dialect.mnemonic<..>` or `#dialect<mnemonic ..>`, or the same with `!`.
+    pub(super) fn dialect_item(&mut self) -> Result<DialectItem> {
+        let (loc, sigil) = (self.loc(), self.peek());
+        let name = self.sigil_name(sigil)?;
+        let has_body = self.peek() == b'<' && self.previous_end == self.position;
         if let Some(syntax) = DialectSyntax::find(sigil, name) {
-            return Ok(Named::Item(DialectItem::new(name, &(syntax.parse)(self)?)));
+            return Ok(DialectItem::new(name, &(syntax.parse)(self)?));
         }
-        let body = self.at;
-        if !name.contains('.') && self.eat("<") {
-            let inner =
-                self.keyword().ok().and_then(|mnemonic| DialectSyntax::find(sigil, &format!("{name}.{mnemonic}")));
-            if let Some(syntax) = inner {
-                let params = (syntax.parse)(self)?;
-                return self.expect(">").map(|()| Named::Item(DialectItem::new(syntax.name, &params)));
-            }
-            self.at = body;
+        let (dialect, mnemonic) = name.split_once('.').unwrap_or((name, ""));
+        if !dialect.bytes().next().is_some_and(starts_word) || dialect.contains('-') {
+            return Err(Diagnostic::error(loc, format!("invalid dialect namespace '{dialect}'")));
         }
-        let text = if has_body { self.verbatim()? } else { Ident::new("") };
-        Ok(Named::Item(DialectItem { text: Some(text), ..DialectItem::new(name, &[]) }))
+        if name != dialect {
+            let body = if has_body { self.opaque_body()? } else { String::new() };
+            return Ok(opaque(name, &format!("{mnemonic}{body}")));
+        }
+        let body_start = self.position;
+        self.expect("<")?;
+        let name = self.peek_keyword().map_or(dialect.to_owned(), |mnemonic| format!("{dialect}.{mnemonic}"));
+        if let Some(syntax) = DialectSyntax::find(sigil, &name) {
+            self.keyword()?;
+            let params = (syntax.parse)(self)?;
+            self.expect(">")?;
+            return Ok(DialectItem::new(&name, &params));
+        }
+        self.rewind(body_start);
+        let body = self.opaque_body()?;
+        Ok(opaque(&name, &body[1..body.len() - 1]))
     }
 
-    /// Reads `<..>` as text. Aliases in it are written out, so that it stands alone.
-    pub(super) fn verbatim(&mut self) -> Result<Ident> {
-        self.check(self.peek() == b'<', || "expected '<'")?;
-        let (mut text, mut closers, mut copied) = (String::new(), Vec::new(), self.at);
+    /// Reads from `<` to its `>`, and gives that text with each alias replaced by what it stands for.
+    fn opaque_body(&mut self) -> Result<String> {
+        let start = self.position;
+        let (mut text, mut copied, mut closers) = (String::new(), start, Vec::new());
         loop {
+            let mut length = 1;
             match self.peek() {
-                _ if self.at_end() => return Err(self.error("unbalanced '<' character in pretty dialect name")),
-                b'"' => self.skip_string()?,
-                b'-' if self.byte(1) == b'>' => self.at += 2,
+                _ if self.at_end() => return Err(unbalanced(start, b'<')),
+                b'<' => closers.push(b'>'),
+                b'[' => closers.push(b']'),
+                b'(' => closers.push(b')'),
+                b'{' => closers.push(b'}'),
+                b'-' if self.byte(1) == b'>' => length = 2,
+                // The comparisons of an integer set are no brackets.
+                b'>' if self.byte(1) == b'=' && closers.last() == Some(&b')') => {}
+                byte @ (b'>' | b']' | b')' | b'}') if closers.pop() != Some(byte) => {
+                    return Err(unbalanced(self.position, byte));
+                }
+                b'"' => length = self.string_end(self.position)? - self.position,
                 b'#' | b'!' => {
-                    let (start, length) = (self.at, self.run(1, continues_word));
-                    self.at += length;
-                    if let Some(value) = self.use_alias(&self.text[start..self.at])?.filter(|_| self.peek() != b'<') {
-                        self.check(text.len() <= MAX_ALIAS_EXPANSION, || "the aliases here expand beyond the limit")?;
-                        text += &format!("{}{value}", &self.text[copied..start]);
-                        copied = self.at;
+                    if let Some((name, expansion)) =
+                        self.alias_name().and_then(|name| Some((name, self.expansion(name)?)))
+                    {
+                        length += name.len();
+                        text.extend([&self.text[copied..self.position], &expansion]);
+                        copied = self.position + length;
+                        if text.len() > MAX_ALIAS_EXPANSION + (copied - start) {
+                            return Err(too_large(self.loc()));
+                        }
                     }
                 }
-                byte => {
-                    if let Some(kind) = b"<([{".iter().position(|&opener| opener == byte) {
-                        closers.push(b">)]}"[kind]);
-                    } else if b">)]}".contains(&byte) {
-                        self.check(closers.pop() == Some(byte), || {
-                            format!("unbalanced '{}' character in pretty dialect name", char::from(byte))
-                        })?;
-                    }
-                    self.at += 1;
-                }
+                _ => {}
             }
+            self.position += length;
             if closers.is_empty() {
-                text += &self.text[copied..self.at];
+                text.push_str(&self.text[copied..self.position]);
                 self.advance(0);
-                return Ok(Ident::new(&text.replace("\r\n", "\n")));
+                return Ok(text);
             }
         }
     }
+
+    /// The text of what the alias that comes next stands for.
+    fn expansion(&self, name: &str) -> Option<String> {
+        match self.peek() {
+            b'!' => self.type_aliases.get(name).map(ToString::to_string),
+            _ => self.attr_aliases.get(name).map(ToString::to_string),
+        }
+    }
+}
+
+fn opaque(name: &str, text: &str) -> DialectItem {
+    DialectItem { name: Ident::new(name), params: &[], text: Some(Ident::new(text)), ty: None }
+}
+
+fn unbalanced(offset: usize, bracket: u8) -> Diagnostic {
+    Diagnostic::error(Loc::of(offset), format!("unbalanced '{}' character in pretty dialect name", char::from(bracket)))
 }

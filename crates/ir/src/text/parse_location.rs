@@ -1,82 +1,103 @@
 //! Reading `loc(..)`.
 
 use super::Parser;
-use crate::intern::slice;
-use crate::{Attr, AttrKind, Location, Result, Type};
+use crate::{Attr, Diagnostic, Location, Result};
 
 impl Parser<'_> {
     /// Reads `loc(..)`.
     pub fn location(&mut self) -> Result<Attr> {
+        let start = self.position;
         self.expect("loc")?;
-        self.parenthesized_location()
+        self.expect_in("(", "location")?;
+        let location = self.bare_location()?;
+        self.expect_in(")", "location")?;
+        self.check_extent(start, location.extent())?;
+        Ok(location)
     }
 
-    /// Passes over `loc(..)`, whose aliases need not be defined yet.
+    /// Moves past `loc(..)` without looking up the aliases in it.
     pub fn skip_location(&mut self) -> Result<()> {
         self.expect("loc")?;
-        self.expect("(")?;
-        let mut open = 1usize;
+        self.expect_in("(", "location")?;
+        let (unclosed, mut open) = (self.previous_end, 1usize);
         while open > 0 {
             match self.peek() {
-                _ if self.at_end() => return Err(self.error("expected ')' in location")),
-                b'"' => self.skip_string()?,
-                byte => {
-                    open = open + usize::from(byte == b'(') - usize::from(byte == b')');
-                    self.advance(1);
+                _ if self.at_end() => {
+                    self.previous_end = unclosed;
+                    return Err(self.missing("expected ')' in location"));
                 }
+                b'"' => self.position = self.string_end(self.position)? - 1,
+                b'(' => open += 1,
+                b')' => open -= 1,
+                _ => {}
             }
+            self.advance(1);
         }
         Ok(())
     }
 
-    fn parenthesized_location(&mut self) -> Result<Attr> {
-        self.expect("(")?;
-        let location = self.inner_location()?;
-        self.expect(")").map(|()| location)
+    fn bare_location(&mut self) -> Result<Attr> {
+        self.nested(|p| match p.peek() {
+            b'#' => p.location_alias(),
+            b'"' => p.named_location(),
+            _ if p.eat("unknown") => Ok(Attr::unknown_location()),
+            _ if p.eat("callsite") => p.call_site(),
+            _ if p.eat("fused") => p.fused(),
+            _ => Err(p.missing("expected location instance")),
+        })
     }
 
-    fn inner_location(&mut self) -> Result<Attr> {
-        if self.peek() == b'#' {
-            let alias = self.attr()?;
-            return self.check(alias.as_location().is_some(), || "expected location attribute").map(|()| alias);
+    fn location_alias(&mut self) -> Result<Attr> {
+        let loc = self.loc();
+        let attr = self.attr()?;
+        if attr.as_location().is_none() {
+            return Err(Diagnostic::error(loc, format!("expected location, but found '{attr}'")));
         }
-        self.nested(Self::location_body).map(|location| Attr::new(AttrKind::Location(location)))
+        Ok(attr)
     }
 
-    fn location_body(&mut self) -> Result<Location> {
-        if self.eat("unknown") {
-            Ok(Location::Unknown)
-        } else if self.eat("callsite") {
-            self.expect("(")?;
-            let callee = self.inner_location()?;
-            self.expect("at")?;
-            let caller = self.inner_location()?;
-            self.expect(")").map(|()| Location::CallSite { callee, caller })
-        } else if self.eat("fused") {
-            let metadata = if self.at("<") { Some(self.angled(Self::attr)?) } else { None };
-            Ok(Location::Fused { metadata, parts: slice(&self.list("[", "]", Self::inner_location)?) })
-        } else {
-            self.check(self.peek() == b'"', || "expected location instance")?;
-            let name = self.attr_of_type(Type::none())?;
-            if self.eat(":") {
-                return self.file_position(name);
-            }
-            let inner = if self.at("(") { Some(self.parenthesized_location()?) } else { None };
-            Ok(Location::Name { name, inner: inner.filter(|&inner| inner != Attr::unknown_location()) })
+    fn call_site(&mut self) -> Result<Attr> {
+        self.expect_in("(", "callsite location")?;
+        let callee = self.bare_location()?;
+        self.expect_in("at", "callsite location")?;
+        let caller = self.bare_location()?;
+        self.expect_in(")", "callsite location")?;
+        Ok(Location::CallSite { callee, caller }.into())
+    }
+
+    fn fused(&mut self) -> Result<Attr> {
+        let metadata = if self.eat("<") { Some(self.attr()?) } else { None };
+        if metadata.is_some() {
+            self.expect_in(">", "fused location")?;
         }
+        Ok(Attr::fused_location(&self.list("[", "]", Self::bare_location)?, metadata))
     }
 
-    fn file_position(&mut self, file: Attr) -> Result<Location> {
-        let number =
-            |p: &mut Self| u32::try_from(p.integer()?).map_err(|_| p.error("expected a line or column number"));
-        let line = number(self)?;
-        let column = if self.eat(":") { number(self)? } else { 0 };
-        let mut end = None;
+    fn coordinate(&mut self, what: &str) -> Result<u32> {
+        let loc = self.loc();
+        let number = self.integer().ok().and_then(|number| number.try_into().ok());
+        number.ok_or_else(|| Diagnostic::error(loc, format!("expected integer {what} number in FileLineColRange")))
+    }
+
+    /// Reads a location that starts with a string: a name, or a place in a file.
+    fn named_location(&mut self) -> Result<Attr> {
+        let name = Attr::byte_string(&self.byte_string()?, None);
+        if self.eat("(") {
+            let child = self.bare_location()?;
+            self.expect_in(")", "name location")?;
+            return Ok(Location::Name { name, child }.into());
+        }
+        if !self.eat(":") {
+            return Ok(Location::Name { name, child: Attr::unknown_location() }.into());
+        }
+        let line = self.coordinate("line")?;
+        let start = (line, if self.eat(":") { self.coordinate("column")? } else { 0 });
+        let mut end = start;
         if self.eat("to") {
-            let last_line = if self.at(":") { line } else { number(self)? };
+            end.0 = if self.at(":") { line } else { self.coordinate("line")? };
             self.expect(":")?;
-            end = Some((last_line, number(self)?)).filter(|&end| end != (line, column));
+            end.1 = self.coordinate("column")?;
         }
-        Ok(Location::File { file, line, column, end })
+        Ok(Location::File { file: name, start, end }.into())
     }
 }

@@ -1,113 +1,44 @@
-//! Writing attributes.
+//! Writing attributes and locations.
 
 use std::fmt::Write;
 
 use super::Printer;
-use crate::attr::{DenseData, scalar_bytes, truncate};
-use crate::{Attr, AttrKind, Dense, DialectItem, DialectSyntax, Ident, Location, Signedness, Type, with_stack};
+use super::aliases::Aliased;
+use super::decimal::write_float;
+use super::print_type::syntax_of;
+use crate::{Attr, AttrKind, FloatKind, Ident, Location, Type};
 
-/// Constants with more elements than this are written in hex.
-const HEX_ABOVE: usize = 100;
+/// When the `: type` after an attribute is written.
+#[derive(Clone, Copy, PartialEq)]
+enum Suffix {
+    Always,
+    /// Unless the literal would get that type anyway.
+    UnlessDefault,
+    Never,
+}
 
 impl Printer {
     /// Writes an attribute.
     pub fn attr(&mut self, attr: Attr) {
-        self.attr_without_type(attr);
-        if let Some(ty) = attr.ty().filter(|_| attr.as_bool().is_none()) {
-            self.text(" : ");
-            self.ty(ty);
-        }
+        self.attr_with(attr, Suffix::Always);
     }
 
-    /// Writes an attribute, without the type that a number has by default.
-    pub(super) fn terse_attr(&mut self, attr: Attr) {
-        let is_decimal =
-            || attr.float_bits().is_some_and(|bits| super::float::decimal(crate::FloatKind::F64, bits).is_some());
-        let is_default = (attr.as_int().is_some() && attr.ty() == Some(Type::i64()))
-            || (attr.ty() == Some(Type::f64()) && is_decimal());
-        if is_default { self.attr_without_type(attr) } else { self.attr(attr) }
-    }
-
-    /// Names the aliases that `attr` uses, without writing it.
-    pub fn declare_attr(&mut self, attr: Attr) {
-        match (attr.kind(), attr.ty()) {
-            (_, Some(ty)) => self.declare_type(ty),
-            (AttrKind::I64Array(_) | AttrKind::I32Array(_) | AttrKind::Str { .. }, _) => {}
-            _ => drop(self.aside(|p| p.attr(attr))),
-        }
-    }
-
-    /// Writes an attribute without its `: type`.
+    /// Writes an attribute without the `: type` after it.
     pub fn attr_without_type(&mut self, attr: Attr) {
-        match *attr.kind() {
-            AttrKind::Unit => self.text("unit"),
-            AttrKind::Int { value, ty } => self.integer(value, ty),
-            AttrKind::WideInt { value, .. } => _ = write!(self, "{value}"),
-            AttrKind::Float { bits, ty } => self.float(bits, ty),
-            AttrKind::Str { bytes, .. } => self.quoted(bytes),
-            AttrKind::Type(ty) => self.ty(ty),
-            AttrKind::Array(items) => {
-                self.text("[");
-                with_stack(|| self.each(items, |p, &item| p.terse_attr(item)));
-                self.text("]");
-            }
-            AttrKind::Dict(dict) => with_stack(|| self.entries(dict.entries().iter().copied())),
-            AttrKind::I64Array(items) => self.dense_array(Type::i64(), items, Self::int),
-            AttrKind::I32Array(items) => self.dense_array(Type::i32(), items, |p, item| p.int(item.into())),
-            AttrKind::BoolArray(items) => {
-                self.dense_array(Type::i1(), items, |p, item| p.integer(item.into(), Type::i1()))
-            }
-            AttrKind::DenseArray { element, items } => self.dense_array(element, items, Self::attr_without_type),
-            AttrKind::Dense(dense) => self.dense(dense),
-            AttrKind::DenseResource { name, .. } => {
-                self.use_resource(name);
-                self.angled("dense_resource", |p| p.word_or_string(name.as_str()));
-            }
-            AttrKind::Sparse { text, .. } => _ = write!(self, "sparse{}", text.as_str()),
-            AttrKind::SymbolRef(path) => {
-                for (index, name) in path.iter().enumerate() {
-                    self.text(if index == 0 { "" } else { "::" });
-                    self.symbol_name(name.as_str());
-                }
-            }
-            AttrKind::AffineMap(map) => {
-                self.aliased(attr, "#", "map", |p| p.angled("affine_map", |p| p.affine_map_body(map)))
-            }
-            AttrKind::IntegerSet(set) => {
-                self.aliased(attr, "#", "set", |p| p.angled("affine_set", |p| p.integer_set_body(set)))
-            }
-            AttrKind::Strided { offset, strides } => self.angled("strided", |p| {
-                p.text("[");
-                p.each(strides.iter().copied(), Self::dimension);
-                p.text("]");
-                if offset != 0 {
-                    p.text(", offset: ");
-                    p.dimension(offset);
-                }
-            }),
-            AttrKind::Location(_) => self.inline_location(attr),
-            AttrKind::Distinct { id, inner } if inner == Attr::unit() => _ = write!(self, "distinct[{id}]<>"),
-            AttrKind::Distinct { id, inner } => {
-                self.angled(&format!("distinct[{id}]"), |p| with_stack(|| p.attr(inner)))
-            }
-            AttrKind::Dialect(item) => self.dialect_item(attr, "#", &item),
-        }
+        self.attr_with(attr, Suffix::Never);
     }
 
-    /// Writes `name<..>`.
-    pub fn angled(&mut self, name: &str, print: impl FnOnce(&mut Self)) {
-        self.text(name);
-        self.text("<");
-        print(self);
-        self.text(">");
+    /// Writes an attribute as in an array: without `: i64` or `: f64`.
+    pub fn attr_without_default_type(&mut self, attr: Attr) {
+        self.attr_with(attr, Suffix::UnlessDefault);
     }
 
-    /// Writes `{a = 1 : i64, b}`.
+    /// Writes `{name = value, flag}`, in the given order.
     pub fn entries(&mut self, entries: impl IntoIterator<Item = (Ident, Attr)>) {
         self.text("{");
-        self.each(entries, |p, (name, value)| {
-            p.word_or_string(name.as_str());
-            if !matches!(value.kind(), AttrKind::Unit) {
+        self.joined(entries, ", ", |p, (name, value)| {
+            p.keyword_or_string(name.as_str());
+            if !value.is_unit() {
                 p.text(" = ");
                 p.attr(value);
             }
@@ -115,23 +46,80 @@ impl Printer {
         self.text("}");
     }
 
-    #[inline]
-    fn integer(&mut self, value: i64, ty: Type) {
-        match value {
-            _ if ty == Type::i1() => self.text(if value == 0 { "false" } else { "true" }),
-            ..0 if ty.signedness() == Some(Signedness::Unsigned) => _ = write!(self, "{}", value as u64),
-            _ => self.int(value),
+    fn attr_with(&mut self, attr: Attr, suffix: Suffix) {
+        let prefix = match attr.kind() {
+            AttrKind::Int { .. } | AttrKind::Float { .. } => return self.spell_attr(attr, suffix),
+            AttrKind::AffineMap(_) => Some("map"),
+            AttrKind::IntegerSet(_) => Some("set"),
+            AttrKind::Location(_) => Some("loc"),
+            AttrKind::Distinct { value, .. } if !value.is_unit() => Some("distinct"),
+            AttrKind::Dialect(item) => syntax_of(b'#', item).and_then(|syntax| syntax.alias),
+            _ => None,
+        };
+        self.maybe_aliased(Aliased::Attr(attr), prefix, |p| p.spell_attr(attr, suffix));
+    }
+
+    fn enclosed(&mut self, open: &str, close: &str, print: impl FnOnce(&mut Self)) {
+        self.text(open);
+        print(self);
+        self.text(close);
+    }
+
+    fn spell_attr(&mut self, attr: Attr, suffix: Suffix) {
+        let mut has_default_type = false;
+        match *attr.kind() {
+            AttrKind::Unit => self.text("unit"),
+            AttrKind::Int { value, ty } if ty == Type::i1() => return self.bool(value != 0),
+            AttrKind::Int { value, ty } => {
+                if ty.is_unsigned() {
+                    self.unsigned(value as u64)
+                } else {
+                    self.int(value)
+                }
+                has_default_type = ty == Type::i64();
+            }
+            AttrKind::WideInt { value, .. } => drop(write!(self, "{value}")),
+            AttrKind::Float { bits, ty } => {
+                let is_decimal = write_float(bits, ty.float_kind().unwrap_or(FloatKind::F64), &mut self.out.text);
+                has_default_type = is_decimal && ty == Type::f64();
+            }
+            AttrKind::Str { bytes, .. } => self.byte_string(bytes),
+            AttrKind::Type(ty) => self.ty(ty),
+            AttrKind::Array(items) => {
+                self.enclosed("[", "]", |p| p.joined(items, ", ", |p, &it| p.attr_without_default_type(it)))
+            }
+            AttrKind::Dict(dict) => self.entries(dict.entries().iter().copied()),
+            AttrKind::I64Array(items) => self.dense_array(Type::i64(), items, Self::int),
+            AttrKind::I32Array(items) => self.dense_array(Type::i32(), items, |p, item| p.int(item.into())),
+            AttrKind::BoolArray(items) => self.dense_array(Type::i1(), items, Self::bool),
+            AttrKind::DenseArray { element, items } => self.dense_array(element, items, Self::attr_without_type),
+            AttrKind::Dense(dense) => self.dense(dense),
+            AttrKind::Sparse { indices, values, .. } => self.sparse(indices, values),
+            AttrKind::DenseResource { name, .. } => {
+                self.use_resource(name);
+                self.enclosed("dense_resource<", ">", |p| p.keyword_or_string(name.as_str()));
+            }
+            AttrKind::SymbolRef(path) => self.joined(path, "::", |p, name| p.symbol_name(name.as_str())),
+            AttrKind::AffineMap(map) => self.enclosed("affine_map<", ">", |p| p.affine_map_body(map)),
+            AttrKind::IntegerSet(set) => self.enclosed("affine_set<", ">", |p| p.integer_set_body(set)),
+            AttrKind::Strided { offset, strides } => self.strided(offset, strides),
+            AttrKind::Location(location) => self.enclosed("loc(", ")", |p| p.spell_location(location)),
+            AttrKind::Distinct { id, value } => self.distinct(id, value),
+            AttrKind::Dialect(item) => self.dialect_item(b'#', &item),
+        }
+        if let Some(ty) =
+            attr.ty().filter(|_| suffix == Suffix::Always || (suffix == Suffix::UnlessDefault && !has_default_type))
+        {
+            self.text(" : ");
+            self.ty(ty);
         }
     }
 
-    fn float(&mut self, bits: u128, ty: Type) {
-        match ty.float_kind().and_then(|kind| super::float::decimal(kind, bits)) {
-            Some(text) => self.text(&text),
-            None => _ = write!(self, "0x{bits:X}"),
-        }
+    pub(super) fn bool(&mut self, value: bool) {
+        self.text(if value { "true" } else { "false" });
     }
 
-    fn dense_array<T: Copy>(&mut self, element: Type, items: &[T], print: impl FnMut(&mut Self, T)) {
+    fn dense_array<T: Copy>(&mut self, element: Type, items: &[T], print: impl Fn(&mut Self, T)) {
         self.angled("array", |p| {
             p.ty(element);
             p.text(if items.is_empty() { "" } else { ": " });
@@ -139,131 +127,72 @@ impl Printer {
         });
     }
 
-    fn dense(&mut self, dense: Dense) {
-        if !dense.is_splat() && self.options().elide_elements_above.is_some_and(|limit| dense.len() > limit) {
-            return self.text("dense_resource<__elided__>");
+    fn strided(&mut self, offset: i64, strides: &[i64]) {
+        self.enclosed("strided<[", "]", |p| p.joined(strides, ", ", |p, &stride| p.dimension(stride)));
+        if offset != 0 {
+            self.text(", offset: ");
+            self.dimension(offset);
         }
-        let shape = if dense.is_splat() { &[] } else { dense.ty().dims() };
-        self.angled("dense", |p| match dense.data {
-            _ if dense.is_empty() => {}
-            DenseData::Hex(hex) => p.hex(hex),
-            DenseData::Strings(items) => p.rows(shape, items, &mut |p, item| p.attr(item[0])),
-            DenseData::Bytes(bytes) if dense.len() > HEX_ABOVE && !dense.is_splat() => {
-                p.hex_bytes(bytes, dense.ty().element())
-            }
-            DenseData::Bytes(bytes) => p.rows(shape, bytes, &mut |p, bytes| p.packed(bytes, dense.ty().element())),
-        });
+        self.text(">");
     }
 
-    fn rows<T>(&mut self, shape: &[i64], data: &[T], print: &mut impl FnMut(&mut Self, &[T])) {
-        let Some((&size, inner)) = shape.split_first() else { return print(self, data) };
-        self.text("[");
-        self.each(data.chunks(data.len() / size as usize), |p, row| p.rows(inner, row, print));
-        self.text("]");
-    }
-
-    #[inline]
-    fn packed(&mut self, bytes: &[u8], ty: Type) {
-        match ty.complex_part() {
-            Some(part) => {
-                let (real, imaginary) = bytes.split_at(bytes.len() / 2);
-                for (before, half) in [("(", real), (",", imaginary)] {
-                    self.text(before);
-                    self.packed(half, part);
-                }
-                self.text(")");
-            }
-            None if ty.is_float() => self.float(Dense::bits(bytes), ty),
-            None if scalar_bytes(ty) <= Some(8) => self.integer(truncate(Dense::bits(bytes) as i64, ty), ty),
-            None => self.attr_without_type(Attr::unpack(ty, bytes)),
+    fn distinct(&mut self, id: u64, value: Attr) {
+        let next = self.distinct_ids.len();
+        let number = *self.distinct_ids.entry(id).or_insert(next);
+        let _ = write!(self, "distinct[{number}]<");
+        if !value.is_unit() {
+            self.attr(value);
         }
+        self.text(">");
     }
 
-    fn hex_bytes(&mut self, bytes: &[u8], element: Type) {
-        let per_byte = if element.bit_width() == Some(1) { 8 } else { 1 };
-        self.text("\"0x");
-        for group in bytes.chunks(per_byte) {
-            let byte = group.iter().rev().fold(0u8, |byte, &low| byte << 1 | low);
-            self.out.extend([byte >> 4, byte & 15].map(|digit| char::from(b"0123456789ABCDEF"[digit as usize])));
-        }
-        self.text("\"");
-    }
-
-    pub(super) fn dialect_item(&mut self, key: Attr, sigil: &str, item: &DialectItem) {
-        let name = item.name.as_str();
-        let Some(syntax) = DialectSyntax::find(sigil.as_bytes()[0], name).filter(|_| item.text.is_none()) else {
-            _ = write!(self, "{sigil}{name}{}", item.text.map_or("", Ident::as_str));
-            return;
-        };
-        let print = |p: &mut Self| {
-            p.text(sigil);
-            p.text(&if syntax.bracketed { name.replacen('.', "<", 1) } else { name.into() });
-            with_stack(|| (syntax.print)(item.params, p));
-            p.text(if syntax.bracketed { ">" } else { "" });
-        };
-        match syntax.alias {
-            Some(prefix) => self.aliased(key, sigil, prefix, print),
-            None => print(self),
-        }
-    }
-
-    /// Writes `loc(..)` where its alias may be defined later in the file: after an op or an argument.
+    /// Writes the `loc(..)` after an op, through an alias that is defined at the end of the file.
     pub fn location(&mut self, location: Attr) {
-        self.text("loc(");
-        self.inner_location(location, !self.options().local_scope);
-        self.text(")");
+        let outer = std::mem::replace(&mut self.deferring, true);
+        self.enclosed("loc(", ")", |p| p.inner_location(location));
+        self.deferring = outer;
     }
 
-    fn inline_location(&mut self, location: Attr) {
-        self.text("loc(");
-        self.inner_location(location, false);
-        self.text(")");
+    /// Writes the `loc(..)` after a block argument. As in `mlir-opt` it is spelled out, and still gets an alias.
+    pub fn argument_location(&mut self, location: Attr) {
+        self.declare_attr(location);
+        self.spell_attr(location, Suffix::Never);
     }
 
-    fn inner_location(&mut self, attr: Attr, aliases: bool) {
-        let Some(location) = attr.as_location() else { return self.attr(attr) };
-        if !aliases {
-            return with_stack(|| self.location_body(location, false));
+    fn inner_location(&mut self, attr: Attr) {
+        match attr.as_location() {
+            Some(location) if self.options().local_scope => crate::with_stack(|| self.spell_location(location)),
+            _ => self.attr(attr),
         }
-        self.aliased(attr, "#", "loc", |p| {
-            p.text("loc(");
-            with_stack(|| p.location_body(location, true));
-            p.text(")");
-        });
     }
 
-    fn location_body(&mut self, location: Location, aliases: bool) {
+    fn spell_location(&mut self, location: Location) {
         match location {
             Location::Unknown => self.text("unknown"),
-            Location::File { file, line, column, end } => {
+            Location::File { file, start, end } => {
                 self.attr(file);
-                let _ = match end {
-                    None => write!(self, ":{line}:{column}"),
-                    Some((last, end)) if last == line => write!(self, ":{line}:{column} to :{end}"),
-                    Some((last, end)) => write!(self, ":{line}:{column} to {last}:{end}"),
-                };
+                let _ = write!(self, ":{}:{}", start.0, start.1);
+                if end.0 != start.0 {
+                    let _ = write!(self, " to {}:{}", end.0, end.1);
+                } else if end.1 != start.1 {
+                    let _ = write!(self, " to :{}", end.1);
+                }
             }
-            Location::Name { name, inner } => {
+            Location::Name { name, child } => {
                 self.attr(name);
-                if let Some(inner) = inner {
-                    self.text("(");
-                    self.inner_location(inner, aliases);
-                    self.text(")");
+                if child.as_location() != Some(Location::Unknown) {
+                    self.enclosed("(", ")", |p| p.inner_location(child));
                 }
             }
             Location::CallSite { callee, caller } => {
-                for (before, part) in [("callsite(", callee), (" at ", caller)] {
-                    self.text(before);
-                    self.inner_location(part, aliases);
-                }
-                self.text(")");
+                self.enclosed("callsite(", ")", |p| p.joined([callee, caller], " at ", Self::inner_location));
             }
             Location::Fused { metadata, parts } => {
                 self.text("fused");
-                metadata.into_iter().for_each(|metadata| self.angled("", |p| p.attr(metadata)));
-                self.text("[");
-                self.each(parts, |p, &part| p.inner_location(part, aliases));
-                self.text("]");
+                if let Some(metadata) = metadata {
+                    self.enclosed("<", ">", |p| p.attr(metadata));
+                }
+                self.enclosed("[", "]", |p| p.joined(parts.iter().copied(), ", ", Self::inner_location));
             }
         }
     }

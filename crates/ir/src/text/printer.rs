@@ -1,117 +1,67 @@
-//! The output buffer, its aliases, and the finished text.
-//!
-//! An alias gets its name when it is first written, and the definitions are put in front at the end, so a module
-//! is printed in one pass. Large blobs are not copied: the text only notes where each goes.
+//! The state of writing one text, and its tokens.
 
-use std::fmt::{self, Write};
-use std::io;
+use std::fmt;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::Resources;
-use super::cursor::{continues_word, starts_word};
-use crate::source::HexText;
-use crate::{Attr, Ident, Type};
+use super::aliases::{Aliased, Aliases};
+use super::lexer::{continues_word, starts_word};
+use super::rope::{Hole, Rope};
+use super::{Resources, Text};
+use crate::attr::hex::{HexSlice, digits_of};
+use crate::{AffineExpr, AffineMap, Attr, DYNAMIC, Dict, Ident, IntegerSet, Type, with_stack};
 
 /// How to print.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct PrintOptions {
-    /// Write every op in the generic form.
+    /// Print every op in the generic form.
     pub generic: bool,
-    /// Write locations.
+    /// Print locations.
     pub debug_info: bool,
-    /// Use no aliases.
+    /// Use no aliases, and leave out resources.
     pub local_scope: bool,
-    /// Leave out the elements of constants that have more than this many and are not splats.
+    /// Print `dense_resource<__elided__>` for a constant with more elements than this, unless it is a splat.
     pub elide_elements_above: Option<usize>,
 }
 
-struct Alias {
-    /// Such as `#map`.
-    stem: String,
-    name: String,
-    definition: String,
-    /// One more than that of the deepest alias in the definition.
-    depth: usize,
-}
-
-/// Writes text, types and attributes.
-#[derive(Default)]
+/// Writes types, attributes and plain text.
 pub struct Printer {
-    pub(super) out: String,
     options: PrintOptions,
-    blobs: Vec<(usize, HexText)>,
-    /// How many texts are being made aside from the output.
-    aside: usize,
-    aliases: Vec<Alias>,
-    alias_indexes: HashMap<Attr, usize>,
-    alias_counts: HashMap<&'static str, usize>,
-    deepest_alias: usize,
-    pub(super) type_texts: HashMap<Type, Box<str>>,
-    resources: Vec<Ident>,
-    seen_resources: HashSet<Ident>,
-}
-
-/// A printed module.
-pub struct Text {
-    head: String,
-    body: String,
-    /// Each blob, and the offset in `body` at which it belongs.
-    blobs: Vec<(usize, HexText)>,
-}
-
-impl Text {
-    fn pieces(&self) -> Vec<&str> {
-        let (mut pieces, mut done) = (vec![self.head.as_str()], 0);
-        for (offset, blob) in &self.blobs {
-            pieces.extend([&self.body[done..*offset], blob.digits()]);
-            done = *offset;
-        }
-        pieces.push(&self.body[done..]);
-        pieces
-    }
-
-    /// Writes the text to `out`.
-    pub fn write_to(&self, out: &mut (impl io::Write + ?Sized)) -> io::Result<()> {
-        self.pieces().into_iter().try_for_each(|piece| out.write_all(piece.as_bytes()))
-    }
-}
-
-impl fmt::Display for Text {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.pieces().into_iter().try_for_each(|piece| f.write_str(piece))
-    }
-}
-
-impl Write for Printer {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.out.write_str(text)
-    }
+    pub(super) out: Rope,
+    aliases: Aliases,
+    /// How deeply aliases nest in what the current type or attribute has printed so far.
+    alias_depth: u32,
+    /// Whether a trailing location is being printed, whose aliases may be defined after the ops.
+    pub(super) deferring: bool,
+    /// The text of types that use no aliases.
+    pub(super) known_types: HashMap<Type, Box<str>>,
+    pub(super) distinct_ids: HashMap<u64, usize>,
+    resource_order: Vec<Ident>,
+    resource_names: HashSet<Ident>,
 }
 
 impl Printer {
-    /// An empty printer.
+    /// A printer that has written nothing.
     pub fn new(options: &PrintOptions) -> Self {
-        Printer { options: options.clone(), ..Self::default() }
+        Printer {
+            options: options.clone(),
+            out: Rope::default(),
+            aliases: Aliases::default(),
+            alias_depth: 0,
+            deferring: false,
+            known_types: HashMap::new(),
+            distinct_ids: HashMap::new(),
+            resource_order: Vec::new(),
+            resource_names: HashSet::new(),
+        }
     }
 
     /// What `print` writes, without aliases.
     pub fn inline(print: impl FnOnce(&mut Printer)) -> String {
-        Printer::new(&PrintOptions { local_scope: true, ..PrintOptions::default() }).aside(print)
-    }
-
-    /// What `print` writes, kept out of the output.
-    pub(super) fn aside(&mut self, print: impl FnOnce(&mut Printer)) -> String {
-        let out = std::mem::take(&mut self.out);
-        self.aside += 1;
-        print(self);
-        self.aside -= 1;
-        std::mem::replace(&mut self.out, out)
-    }
-
-    pub(super) fn is_aside(&self) -> bool {
-        self.aside > 0
+        let mut printer = Printer::new(&PrintOptions { local_scope: true, ..PrintOptions::default() });
+        print(&mut printer);
+        printer.finish(&Resources::default()).to_string()
     }
 
     /// How it prints.
@@ -119,103 +69,195 @@ impl Printer {
         &self.options
     }
 
+    /// All that was written, with the definitions of its aliases and the `resources` that it uses.
+    pub fn finish(mut self, resources: &Resources) -> Text {
+        let body = std::mem::take(&mut self.out);
+        if !self.options.local_scope {
+            resources.print(&std::mem::take(&mut self.resource_order), &mut self);
+        }
+        let (alias_names, top, bottom) = self.aliases.finish();
+        Text { parts: vec![top, body, bottom, self.out], alias_names }
+    }
+
     /// Writes `text` as it is.
     #[inline]
     pub fn text(&mut self, text: &str) {
-        self.out.push_str(text);
+        self.out.text.push_str(text);
     }
 
-    /// Writes a number.
+    /// Writes a decimal integer.
     #[inline]
     pub fn int(&mut self, value: i64) {
-        self.out.push_str(itoa::Buffer::new().format(value));
+        self.text(itoa::Buffer::new().format(value));
+    }
+
+    #[inline]
+    pub(super) fn unsigned(&mut self, value: u64) {
+        self.text(itoa::Buffer::new().format(value));
+    }
+
+    /// Writes a size, a stride or an offset: a number or `?`.
+    pub fn dimension(&mut self, size: i64) {
+        if size == DYNAMIC { self.text("?") } else { self.int(size) }
+    }
+
+    /// Writes `4x?x`.
+    pub fn dimensions(&mut self, shape: &[i64]) {
+        for &size in shape {
+            self.dimension(size);
+            self.text("x");
+        }
+    }
+
+    /// Writes `name<..>`.
+    pub fn angled(&mut self, name: &str, print: impl FnOnce(&mut Self)) {
+        self.text(name);
+        self.text("<");
+        print(self);
+        self.text(">");
     }
 
     /// Writes each item, with commas between.
-    pub fn each<T>(&mut self, items: impl IntoIterator<Item = T>, mut print: impl FnMut(&mut Self, T)) {
+    pub fn each<T>(&mut self, items: impl IntoIterator<Item = T>, print: impl FnMut(&mut Self, T)) {
+        self.joined(items, ", ", print);
+    }
+
+    /// Writes each item with `print`, and `separator` between them.
+    pub fn joined<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        separator: &str,
+        mut print: impl FnMut(&mut Self, T),
+    ) {
         for (index, item) in items.into_iter().enumerate() {
-            self.text(if index == 0 { "" } else { ", " });
+            if index > 0 {
+                self.text(separator);
+            }
             print(self, item);
         }
     }
 
-    /// Writes a string in quotes.
+    /// Writes `text` in quotes, with escapes.
     pub fn string(&mut self, text: &str) {
-        self.quoted(text.as_bytes());
+        self.byte_string(text.as_bytes());
     }
 
-    pub(super) fn quoted(&mut self, bytes: &[u8]) {
+    pub(super) fn byte_string(&mut self, bytes: &[u8]) {
         self.text("\"");
         for &byte in bytes {
             match byte {
                 b'\\' => self.text("\\\\"),
-                b' '..=b'~' if byte != b'"' => self.out.push(byte.into()),
-                _ => _ = write!(self, "\\{byte:02X}"),
+                b' '..=b'~' if byte != b'"' => self.out.text.push(byte.into()),
+                _ => {
+                    self.text("\\");
+                    self.out.text.extend(digits_of(byte).map(char::from));
+                }
             }
         }
         self.text("\"");
     }
 
-    pub(super) fn word_or_string(&mut self, name: &str) {
-        let is_word = name.bytes().next().is_some_and(starts_word) && name.bytes().all(continues_word);
-        if is_word { self.text(name) } else { self.string(name) }
+    /// Writes `name` bare if it is an identifier, and in quotes if not.
+    pub fn keyword_or_string(&mut self, name: &str) {
+        let is_bare = name.bytes().next().is_some_and(starts_word) && name.bytes().all(continues_word);
+        if is_bare { self.text(name) } else { self.string(name) }
     }
 
     /// Writes `@name`.
     pub fn symbol_name(&mut self, name: &str) {
         self.text("@");
-        self.word_or_string(name);
+        self.keyword_or_string(name);
     }
 
-    pub(super) fn hex(&mut self, hex: &HexText) {
+    /// Writes `"0x.."` without copying the digits.
+    pub(super) fn hex_slice(&mut self, hex: &HexSlice) {
         self.text("\"0x");
-        if self.is_aside() {
-            self.text(hex.digits())
-        } else {
-            self.blobs.push((self.out.len(), hex.clone()))
-        }
+        self.out.hole(Hole::Hex(Box::new(hex.clone())));
         self.text("\"");
     }
 
     pub(super) fn use_resource(&mut self, name: Ident) {
-        if self.seen_resources.insert(name) {
-            self.resources.push(name);
+        if self.resource_names.insert(name) {
+            self.resource_order.push(name);
         }
     }
 
-    /// Writes the alias of `key`, whose definition `print` writes; or, in local scope, that definition.
-    pub(super) fn aliased(&mut self, key: Attr, sigil: &str, prefix: &'static str, print: impl FnOnce(&mut Self)) {
-        if self.options.local_scope {
-            return print(self);
+    /// Gives the aliases in `ty` their place in the order, and writes nothing.
+    pub fn declare_type(&mut self, ty: Type) {
+        self.silently(|p| p.ty(ty));
+    }
+
+    /// Gives the aliases in `attr` their place in the order, and writes nothing.
+    pub fn declare_attr(&mut self, attr: Attr) {
+        match attr.as_dense() {
+            Some(dense) => self.declare_type(dense.ty()),
+            None => self.silently(|p| p.attr(attr)),
         }
-        let index = self.alias_indexes.get(&key).copied().unwrap_or_else(|| {
-            let outer = std::mem::take(&mut self.deepest_alias);
-            let definition = self.aside(print);
-            let depth = std::mem::replace(&mut self.deepest_alias, outer) + 1;
-            let (stem, count) = (format!("{sigil}{prefix}"), self.alias_counts.entry(prefix).or_default());
-            let name = if *count == 0 { stem.clone() } else { format!("{stem}{count}") };
-            *count += 1;
-            self.alias_indexes.insert(key, self.aliases.len());
-            self.aliases.push(Alias { stem, name, definition, depth });
-            self.aliases.len() - 1
+    }
+
+    /// Gives the aliases of a trailing [`Printer::location`] their place in the order, and writes nothing.
+    pub fn declare_location(&mut self, location: Attr) {
+        self.silently(|p| p.location(location));
+    }
+
+    fn silently(&mut self, print: impl FnOnce(&mut Self)) {
+        let (text, holes) = (self.out.text.len(), self.out.holes.len());
+        print(self);
+        self.out.text.truncate(text);
+        self.out.holes.truncate(holes);
+    }
+
+    /// Runs `print`, and says how deeply aliases nest in what it printed.
+    fn measured(&mut self, print: impl FnOnce(&mut Self)) -> u32 {
+        let outer = std::mem::take(&mut self.alias_depth);
+        with_stack(|| print(self));
+        std::mem::replace(&mut self.alias_depth, outer)
+    }
+
+    /// Writes the type or attribute `key` with `print`; or, if it has a `prefix`, writes an alias that is so defined.
+    pub(super) fn maybe_aliased(&mut self, key: Aliased, prefix: Option<&'static str>, print: impl FnOnce(&mut Self)) {
+        let Some(prefix) = prefix.filter(|_| !self.options.local_scope) else {
+            let inner = self.measured(print);
+            self.alias_depth = self.alias_depth.max(inner + u32::from(inner > 0));
+            return;
+        };
+        let index = self.aliases.find(key).unwrap_or_else(|| {
+            let outer = std::mem::take(&mut self.out);
+            let depth = self.measured(print) + 1;
+            self.aliases.define(key, prefix, depth, std::mem::replace(&mut self.out, outer))
         });
-        self.deepest_alias = self.deepest_alias.max(self.aliases[index].depth);
-        self.out.push_str(&self.aliases[index].name);
-    }
-
-    /// The text, with the definitions of its aliases and the `resources` that it uses.
-    pub fn finish(mut self, resources: &Resources) -> Text {
-        let (mut head, mut aliases) = (String::new(), std::mem::take(&mut self.aliases));
-        aliases.sort_by(|a, b| (a.depth, &a.stem).cmp(&(b.depth, &b.stem)));
-        for alias in aliases {
-            let _ = writeln!(
-                if alias.stem == "#loc" { &mut self.out } else { &mut head },
-                "{} = {}",
-                alias.name,
-                alias.definition
-            );
+        if !self.deferring {
+            self.aliases.move_to_top(index);
         }
-        resources.print(&std::mem::take(&mut self.resources), &mut self);
-        Text { head, body: self.out, blobs: self.blobs }
+        self.alias_depth = self.alias_depth.max(self.aliases.all[index].depth);
+        self.out.hole(Hole::Alias(index));
     }
+}
+
+impl fmt::Write for Printer {
+    #[inline]
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.text(text);
+        Ok(())
+    }
+}
+
+/// Implements `Display`, without aliases, by a method of the printer.
+macro_rules! display {
+    ($($ty:ty => $print:expr,)*) => {
+        $(impl fmt::Display for $ty {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&Printer::inline(|p| $print(p, *self)))
+            }
+        })*
+    };
+}
+
+display! {
+    Type => Printer::ty,
+    Attr => Printer::attr,
+    Dict => |p: &mut Printer, dict: Dict| p.entries(dict.entries().iter().copied()),
+    AffineExpr => Printer::affine_expr,
+    AffineMap => Printer::affine_map_body,
+    IntegerSet => Printer::integer_set_body,
 }

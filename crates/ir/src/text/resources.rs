@@ -1,99 +1,138 @@
-//! The `{-# .. #-}` section of a file, which holds the blobs of `dense_resource` attributes.
+//! The `{-# .. #-}` section of a file, which holds the data of `dense_resource` constants.
+//!
+//! **Cost:** blobs stay in the source. They are decoded only on request, and printed without a copy.
 
 use hashbrown::HashMap;
 
 use super::{Parser, Printer};
-use crate::source::HexText;
-use crate::{Ident, Result};
+use crate::attr::hex::HexSlice;
+use crate::attr::number::read_bits;
+use crate::{Attr, Diagnostic, Ident, Result};
 
-/// The blobs of a module. They stay in its source, and are decoded on demand.
-#[derive(Clone, Debug, Default)]
-pub struct Resources {
-    blobs: HashMap<Ident, HexText>,
-    /// The resources of other dialects and tools: their section, their owner, and their entries' text.
-    foreign: Vec<(&'static str, Ident, Vec<String>)>,
+/// How many bytes at the start of a blob give its alignment.
+const HEADER: usize = 4;
+
+#[derive(Clone, Debug)]
+enum Resource {
+    Blob(HexSlice),
+    /// A string or a boolean.
+    Plain(Attr),
 }
 
-const SECTIONS: [&str; 2] = ["dialect_resources", "external_resources"];
+/// A dialect or a tool, and its resources.
+type Group = (Ident, Vec<(Ident, Resource)>);
+
+/// The resources of a file.
+#[derive(Clone, Debug, Default)]
+pub struct Resources {
+    builtin: HashMap<Ident, HexSlice>,
+    /// Those of other dialects, and those of tools. Both pass through unread.
+    dialects: Vec<Group>,
+    external: Vec<Group>,
+}
 
 impl Resources {
-    /// Adds those of `other`.
+    /// Adds the resources of `other`. Of two blobs with one name, the later wins.
     pub fn merge(&mut self, other: Resources) {
-        self.blobs.extend(other.blobs);
-        self.foreign.extend(other.foreign);
+        self.builtin.extend(other.builtin);
+        self.dialects.extend(other.dialects);
+        self.external.extend(other.external);
     }
 
-    /// The bytes of the blob called `name`, without the alignment that leads them.
+    /// The bytes of `dense_resource<name>`, decoded on each call.
     pub fn blob(&self, name: &str) -> Option<Vec<u8>> {
-        self.blobs.get(&Ident::new(name)).map(|hex| hex.decode(4..hex.range.len() / 2))
+        self.builtin.get(&Ident::new(name)).map(|hex| hex.decode(HEADER..hex.len()))
     }
 
-    /// Writes the section, with the blobs that are `used`, unless it would be empty.
+    /// Writes the section, with the builtin blobs that are `used`. If it would be empty, writes nothing.
     pub(super) fn print(&self, used: &[Ident], p: &mut Printer) {
-        let blobs: Vec<_> = used.iter().filter_map(|name| Some((*name, self.blobs.get(name)?))).collect();
-        let mut open_section = None;
-        let mut begin_owner = |p: &mut Printer, section: &'static str, owner: &str| {
-            match open_section.replace(section) {
-                Some(open) if open == section => p.text(",\n"),
-                open => p.text(&format!("{}  {section}: {{\n", if open.is_some() { "\n  },\n" } else { "\n{-#\n" })),
-            }
-            p.text("    ");
-            p.word_or_string(owner);
-            p.text(": {");
-        };
-        if !blobs.is_empty() {
-            begin_owner(p, SECTIONS[0], "builtin");
-            for (index, (name, hex)) in blobs.iter().enumerate() {
-                p.text(if index == 0 { "\n      " } else { ",\n      " });
-                p.word_or_string(name.as_str());
-                p.text(": ");
-                p.hex(hex);
-            }
-            p.text("\n    }");
+        let blobs = used.iter().filter_map(|name| Some((*name, Resource::Blob(self.builtin.get(name)?.clone()))));
+        let builtin = (Ident::new("builtin"), blobs.collect());
+        let filled = |group: &&Group| !group.1.is_empty();
+        let sections: [(&str, Vec<&Group>); 2] = [
+            ("dialect", std::iter::once(&builtin).chain(&self.dialects).filter(filled).collect()),
+            ("external", self.external.iter().filter(filled).collect()),
+        ];
+        let mut before = "\n{-#\n";
+        for (section, groups) in sections.iter().filter(|section| !section.1.is_empty()) {
+            [before, "  ", section, "_resources: {\n"].iter().for_each(|text| p.text(text));
+            p.joined(groups, ",\n", |p, group| print_group(group, p));
+            p.text("\n  }");
+            before = ",\n";
         }
-        for wanted in SECTIONS {
-            for (section, owner, entries) in self.foreign.iter().filter(|(section, ..)| *section == wanted) {
-                begin_owner(p, section, owner.as_str());
-                p.text(&format!("\n      {}\n    }}", entries.join(",\n      ")));
-            }
-        }
-        if open_section.is_some() {
-            p.text("\n  }\n#-}\n");
+        if before == ",\n" {
+            p.text("\n#-}\n");
         }
     }
+}
+
+fn print_group((owner, entries): &Group, p: &mut Printer) {
+    p.text("    ");
+    p.keyword_or_string(owner.as_str());
+    p.text(": {\n");
+    p.joined(entries, ",\n", |p, (name, resource)| {
+        p.text("      ");
+        p.keyword_or_string(name.as_str());
+        p.text(": ");
+        match resource {
+            Resource::Blob(hex) => p.hex_slice(hex),
+            Resource::Plain(attr) => p.attr(*attr),
+        }
+    });
+    p.text("\n    }");
 }
 
 impl Parser<'_> {
     /// Reads `{-# .. #-}`.
     pub fn file_metadata(&mut self) -> Result<Resources> {
         let mut resources = Resources::default();
-        self.list("{-#", "#-}", |p| {
-            let section = SECTIONS
-                .into_iter()
-                .find(|name| p.eat(name))
-                .ok_or_else(|| p.error("unknown key in file metadata dictionary"))?;
+        self.items("{-#", "#-}", |p| {
+            let loc = p.loc();
+            let section = p.keyword()?;
             p.expect(":")?;
-            p.list("{", "}", |p| p.resource_owner(section, &mut resources))
+            if !matches!(section, "dialect_resources" | "external_resources") {
+                return Err(Diagnostic::error(loc, format!("unknown key '{section}' in file metadata dictionary")));
+            }
+            p.items("{", "}", |p| {
+                let owner = p.resource_key()?;
+                let entries = |p: &mut Self| p.list("{", "}", |p| Ok((p.resource_key()?, p.resource()?)));
+                match (section, owner.as_str()) {
+                    ("external_resources", _) => resources.external.push((owner, entries(p)?)),
+                    (_, "builtin") => resources.builtin.extend(p.list("{", "}", Self::blob_entry)?),
+                    _ => resources.dialects.push((owner, entries(p)?)),
+                }
+                Ok(())
+            })
         })?;
         Ok(resources)
     }
 
-    fn resource_owner(&mut self, section: &'static str, resources: &mut Resources) -> Result<()> {
-        let (owner, mut entries) = (self.word_or_string()?, Vec::new());
-        self.expect(":")?;
-        self.list("{", "}", |p| {
-            let name = p.word_or_string()?;
-            p.expect(":")?;
-            if (section, owner.as_str()) == (SECTIONS[0], "builtin") {
-                let hex = p.hex_text()?.0;
-                p.check(hex.range.len() >= 8, || "expected hex string blob to encode alignment in first 4 bytes")?;
-                resources.blobs.insert(name, hex);
-            } else {
-                entries.push(format!("{}: {}", Printer::inline(|out| out.word_or_string(name.as_str())), p.attr()?));
-            }
-            Ok(())
-        })?;
-        resources.foreign.extend((!entries.is_empty()).then_some((section, owner, entries)));
-        Ok(())
+    fn resource_key(&mut self) -> Result<Ident> {
+        let key = Ident::new(&self.keyword_or_string()?);
+        self.expect(":").map(|()| key)
+    }
+
+    fn resource(&mut self) -> Result<Resource> {
+        if self.rest().starts_with(b"\"0x") {
+            self.hex_string().map(Resource::Blob)
+        } else if self.at("true") || self.at("false") {
+            self.attr().map(Resource::Plain)
+        } else {
+            Ok(Resource::Plain(Attr::byte_string(&self.byte_string()?, None)))
+        }
+    }
+
+    fn blob_entry(&mut self) -> Result<(Ident, HexSlice)> {
+        let name = self.resource_key()?;
+        let loc = self.loc();
+        let error = |detail| Diagnostic::error(loc, format!("expected hex string blob for key '{name}'{detail}"));
+        let hex = (self.peek() == b'"').then(|| self.hex_string().ok()).flatten().ok_or_else(|| error(""))?;
+        if hex.len() < HEADER {
+            return Err(error(" to encode alignment in first 4 bytes"));
+        }
+        if read_bits(&hex.decode(0..HEADER)).count_ones() > 1 {
+            return Err(error(" to encode alignment in first 4 bytes, but got non-power-of-2 value"));
+        }
+        Ok((name, hex))
     }
 }

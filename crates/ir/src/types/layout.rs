@@ -1,69 +1,82 @@
-//! The layouts of memrefs, as strides and an offset.
+//! Where the elements of a memref lie.
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{AffineExpr, AffineKind, AffineOp, Attr, AttrKind, DYNAMIC, Type, TypeKind, with_stack};
+use super::{DYNAMIC, Type, TypeKind};
+use crate::{AffineExpr, AffineKind, AffineOp, Attr};
 
-/// Arithmetic on numbers that may be [`DYNAMIC`]. An overflow gives that too.
-fn known(a: i64, b: i64, operation: fn(i64, i64) -> Option<i64>) -> i64 {
-    operation(a, b).filter(|_| a != DYNAMIC && b != DYNAMIC).unwrap_or(DYNAMIC)
-}
+type Strides = SmallVec<[i64; 4]>;
 
 impl Type {
     /// The layout of a memref, unless it is the identity.
     pub fn layout(self) -> Option<Attr> {
-        if let TypeKind::MemRef { layout, .. } = self.kind() { *layout } else { None }
+        if let TypeKind::MemRef { layout, .. } = *self.kind() { layout } else { None }
     }
 
-    /// Whether no layout is given.
+    /// Whether it has no layout but the default, row-major one.
     pub fn has_identity_layout(self) -> bool {
         self.layout().is_none()
     }
 
-    /// The same memref with another layout. An unranked one stays as it is.
+    /// A ranked memref with another layout. Any other type stays as it is.
     pub fn with_layout(self, layout: Option<Attr>) -> Type {
-        self.shape().map_or(self, |shape| Type::memref(shape, self.element(), layout, self.memory_space()))
+        match *self.kind() {
+            TypeKind::MemRef { shape, element, space, .. } => Self::memref(shape, element, layout, space),
+            _ => self,
+        }
     }
 
-    /// The same memref with dynamic strides and offset.
+    /// A ranked memref whose strides and offset are all `?`. Any other type stays as it is.
     pub fn with_dynamic_layout(self) -> Type {
-        let strides: SmallVec<[i64; 8]> = smallvec![DYNAMIC; self.dims().len()];
+        let strides: Strides = smallvec![DYNAMIC; self.dims().len()];
         self.with_layout(Some(Attr::strided(DYNAMIC, &strides)))
     }
 
-    /// The strides and offset of a ranked memref, if its layout is linear.
+    /// The strides and the offset of a ranked memref, in elements, if its layout has such.
     pub fn strides_and_offset(self) -> Option<(SmallVec<[i64; 4]>, i64)> {
-        let shape = self.shape().filter(|_| self.is_memref())?;
-        let (mut strides, mut offset): (SmallVec<[i64; 4]>, i64) = (smallvec![0; shape.len()], 0);
-        match self.layout().map(Attr::kind) {
-            None => {
-                let mut running = 1;
-                for (stride, &size) in strides.iter_mut().zip(shape).rev() {
-                    *stride = running;
-                    running = if size > 0 { known(running, size, i64::checked_mul) } else { DYNAMIC };
-                }
-            }
-            Some(AttrKind::Strided { offset, strides }) => return Some(((*strides).into(), *offset)),
-            Some(AttrKind::AffineMap(map)) if map.results().len() == 1 => {
-                add_terms(map.results()[0], 1, &mut strides, &mut offset)?
-            }
-            Some(_) => return None,
+        let TypeKind::MemRef { shape, layout, .. } = *self.kind() else { return None };
+        let Some(layout) = layout else { return Some((row_major(shape), 0)) };
+        if let Some((strides, offset)) = layout.as_strided() {
+            return Some((strides.into(), offset));
         }
-        Some((strides, offset))
+        let &[address] = layout.as_affine_map()?.results() else { return None };
+        linear_form(address, shape.len())
     }
 }
 
-fn add_terms(expr: AffineExpr, factor: i64, strides: &mut [i64], offset: &mut i64) -> Option<()> {
-    let number = |expr: AffineExpr| expr.as_constant().unwrap_or(DYNAMIC);
-    let mut nested = |expr, factor| with_stack(|| add_terms(expr, factor, strides, offset));
-    match *expr.kind() {
-        AffineKind::Binary(AffineOp::Add, a, b) => nested(a, factor).and(nested(b, factor))?,
-        AffineKind::Binary(AffineOp::Mul, a, b) if b.is_symbolic() => {
-            nested(a, known(factor, number(b), i64::checked_mul))?
-        }
-        AffineKind::Binary(..) => return None,
-        AffineKind::Dim(dim) => *strides.get_mut(dim)? = known(*strides.get(dim)?, factor, i64::checked_add),
-        _ => *offset = known(*offset, known(factor, number(expr), i64::checked_mul), i64::checked_add),
+/// As in MLIR, the strides outside an empty dimension count as unknown.
+fn row_major(shape: &[i64]) -> Strides {
+    let mut strides: Strides = smallvec![DYNAMIC; shape.len()];
+    let mut next = 1;
+    for (stride, &size) in strides.iter_mut().zip(shape).rev() {
+        *stride = next;
+        next = if size > 0 { if_static(next, size, i64::checked_mul) } else { DYNAMIC };
     }
-    Some(())
+    strides
+}
+
+fn if_static(a: i64, b: i64, combine: fn(i64, i64) -> Option<i64>) -> i64 {
+    if a == DYNAMIC || b == DYNAMIC { DYNAMIC } else { combine(a, b).unwrap_or(DYNAMIC) }
+}
+
+/// The factor of each dimension in `address`, and the rest, if it is linear in the dimensions.
+fn linear_form(address: AffineExpr, rank: usize) -> Option<(Strides, i64)> {
+    let scaled = |factor, by: AffineExpr| if_static(factor, by.as_constant().unwrap_or(DYNAMIC), i64::checked_mul);
+    let (mut strides, mut offset): (Strides, i64) = (smallvec![0; rank], 0);
+    let mut terms = vec![(address, 1)];
+    while let Some((term, factor)) = terms.pop() {
+        match *term.kind() {
+            AffineKind::Dim(dim) => {
+                let stride = strides.get_mut(dim)?;
+                *stride = if_static(*stride, factor, i64::checked_add);
+            }
+            AffineKind::Constant(_) | AffineKind::Symbol(_) => {
+                offset = if_static(offset, scaled(factor, term), i64::checked_add);
+            }
+            AffineKind::Binary(AffineOp::Add, lhs, rhs) => terms.extend([(lhs, factor), (rhs, factor)]),
+            AffineKind::Binary(AffineOp::Mul, lhs, rhs) if rhs.is_symbolic() => terms.push((lhs, scaled(factor, rhs))),
+            AffineKind::Binary(..) => return None,
+        }
+    }
+    Some((strides, offset))
 }

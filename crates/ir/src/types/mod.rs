@@ -1,375 +1,307 @@
 //! The builtin types.
+//!
+//! **Invariant:** types are interned and normalised, so two are the same exactly when their handles are equal.
+//! Constructors trust their arguments; the parser checks what comes from text.
 
 mod float;
 mod layout;
+mod shaped;
 
+pub(crate) use float::Finite;
 pub use float::FloatKind;
 use once_cell::sync::Lazy;
 
-use crate::intern::{Interner, by_address, displayed, slice};
-use crate::text::Printer;
+use crate::intern::{Extent, Interner, handle, leak};
 use crate::{Attr, DialectItem};
 
-/// A size, stride or offset that is known only at run time: `?`.
+/// A size, stride or offset that is known only at run time, spelled `?`.
 pub const DYNAMIC: i64 = i64::MIN;
 
-/// An interned type.
+/// The type of a value.
 #[derive(Clone, Copy)]
-pub struct Type(&'static TypeKind);
+pub struct Type(&'static Node);
+handle!(Type);
 
-by_address!(Type);
-displayed!(Type, Printer::ty);
+struct Node {
+    kind: TypeKind<'static>,
+    extent: Extent,
+}
 
-/// Whether an integer type is written `i`, `si` or `ui`.
+/// How an integer type reads its top bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum Signedness {
+    /// `i32`: each op says.
     Signless,
+    /// `si32`.
     Signed,
+    /// `ui32`.
     Unsigned,
 }
 
-/// What a type is, with its parameters. The names are MLIR's.
+/// What a [`Type`] is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[allow(missing_docs)]
-pub enum TypeKind {
-    Integer {
-        width: u32,
-        signedness: Signedness,
-    },
+#[allow(missing_docs, reason = "each variant's line shows its fields")]
+pub enum TypeKind<'a> {
+    /// `i32`, `si8`, `ui64`.
+    Integer { width: u32, signedness: Signedness },
+    /// `index`.
     Index,
+    /// `f32` and the like.
     Float(FloatKind),
+    /// `none`.
     None,
+    /// `complex<element>`.
     Complex(Type),
-    Tuple(&'static [Type]),
-    Function {
-        inputs: &'static [Type],
-        results: &'static [Type],
-    },
-    /// `scalable` has a flag for each dimension.
-    Vector {
-        shape: &'static [i64],
-        scalable: &'static [bool],
-        element: Type,
-    },
-    Tensor {
-        shape: &'static [i64],
-        element: Type,
-        encoding: Option<Attr>,
-    },
-    UnrankedTensor {
-        element: Type,
-    },
-    /// The identity layout and memory space 0 are stored as none.
-    MemRef {
-        shape: &'static [i64],
-        element: Type,
-        layout: Option<Attr>,
-        space: Option<Attr>,
-    },
-    UnrankedMemRef {
-        element: Type,
-        space: Option<Attr>,
-    },
+    /// `tuple<..>`.
+    Tuple(&'a [Type]),
+    /// `(inputs) -> results`.
+    Function { inputs: &'a [Type], results: &'a [Type] },
+    /// `vector<2x[4]xelement>`, with one flag in `scalable` for each dimension.
+    Vector { shape: &'a [i64], scalable: &'a [bool], element: Type },
+    /// `tensor<2x?xelement, encoding>`.
+    Tensor { shape: &'a [i64], element: Type, encoding: Option<Attr> },
+    /// `tensor<*xelement>`.
+    UnrankedTensor { element: Type },
+    /// `memref<2x?xelement, layout, space>`. The identity layout and space 0 are `None`.
+    MemRef { shape: &'a [i64], element: Type, layout: Option<Attr>, space: Option<Attr> },
+    /// `memref<*xelement, space>`.
+    UnrankedMemRef { element: Type, space: Option<Attr> },
+    /// `!dialect.name<..>`.
     Dialect(DialectItem),
 }
 
-macro_rules! common_types {
-    ($($name:ident = $make:expr;)*) => {$(
-        #[doc = concat!("`", stringify!($name), "`.")]
-        #[inline]
-        pub fn $name() -> Type {
-            static TYPE: Lazy<Type> = Lazy::new(|| $make);
-            *TYPE
+impl TypeKind<'_> {
+    fn leaked(self) -> TypeKind<'static> {
+        use TypeKind::*;
+        match self {
+            Integer { width, signedness } => Integer { width, signedness },
+            Index => Index,
+            Float(kind) => Float(kind),
+            None => None,
+            Complex(element) => Complex(element),
+            Tuple(types) => Tuple(leak(types)),
+            Function { inputs, results } => Function { inputs: leak(inputs), results: leak(results) },
+            Vector { shape, scalable, element } => Vector { shape: leak(shape), scalable: leak(scalable), element },
+            Tensor { shape, element, encoding } => Tensor { shape: leak(shape), element, encoding },
+            UnrankedTensor { element } => UnrankedTensor { element },
+            MemRef { shape, element, layout, space } => MemRef { shape: leak(shape), element, layout, space },
+            UnrankedMemRef { element, space } => UnrankedMemRef { element, space },
+            Dialect(item) => Dialect(item),
         }
-    )*};
+    }
+
+    fn extent(self) -> Extent {
+        let container = |shape: &[i64], element: Type, attrs: [Option<Attr>; 2]| {
+            let own = [Extent::flat(shape.len()), element.extent()];
+            Extent::over(attrs.into_iter().flatten().map(Attr::extent).chain(own))
+        };
+        match self {
+            Self::Integer { .. } | Self::Index | Self::Float(_) | Self::None => Extent::LEAF,
+            Self::Complex(element) | Self::UnrankedTensor { element } => Extent::over([element.extent()]),
+            Self::Tuple(types) => Extent::over(types.iter().map(|ty| ty.extent())),
+            Self::Function { inputs, results } => Extent::over(inputs.iter().chain(results).map(|ty| ty.extent())),
+            Self::Vector { shape, element, .. } => container(shape, element, [None, None]),
+            Self::Tensor { shape, element, encoding } => container(shape, element, [encoding, None]),
+            Self::MemRef { shape, element, layout, space } => container(shape, element, [layout, space]),
+            Self::UnrankedMemRef { element, space } => container(&[], element, [space, None]),
+            Self::Dialect(item) => item.extent(),
+        }
+    }
 }
 
-fn memory_space(space: Option<Attr>) -> Option<Attr> {
-    space.filter(|space| space.as_int() != Some(0))
+/// The type of a constant `kind`, interned once.
+macro_rules! cached {
+    ($kind:expr) => {{
+        static TYPE: Lazy<Type> = Lazy::new(|| Type::intern($kind));
+        *TYPE
+    }};
+}
+
+const fn signless(width: u32) -> TypeKind<'static> {
+    TypeKind::Integer { width, signedness: Signedness::Signless }
 }
 
 impl Type {
-    pub(crate) fn new(kind: TypeKind) -> Type {
-        static TYPES: Interner<TypeKind> = Interner::new();
-        Type(TYPES.intern(&kind, || kind))
+    pub(crate) fn intern(kind: TypeKind) -> Type {
+        static TYPES: Interner<Node> = Interner::new();
+        Type(TYPES.intern(kind, |node| node.kind == kind, || Node { kind: kind.leaked(), extent: kind.extent() }))
     }
 
-    common_types! {
-        index = Type::new(TypeKind::Index);
-        i1 = Type::int(1);
-        i8 = Type::int(8);
-        i16 = Type::int(16);
-        i32 = Type::int(32);
-        i64 = Type::int(64);
-        f32 = Type::float(FloatKind::F32);
-        f64 = Type::float(FloatKind::F64);
-        none = Type::new(TypeKind::None);
+    pub(crate) fn extent(self) -> Extent {
+        self.0.extent
     }
 
-    /// A signless integer.
+    /// What it is made of.
+    #[inline]
+    pub fn kind(self) -> &'static TypeKind<'static> {
+        &self.0.kind
+    }
+
+    /// `index`.
+    pub fn index() -> Type {
+        cached!(TypeKind::Index)
+    }
+
+    /// `i1`.
+    pub fn i1() -> Type {
+        cached!(signless(1))
+    }
+
+    /// `i8`.
+    pub fn i8() -> Type {
+        cached!(signless(8))
+    }
+
+    /// `i16`.
+    pub fn i16() -> Type {
+        cached!(signless(16))
+    }
+
+    /// `i32`.
+    pub fn i32() -> Type {
+        cached!(signless(32))
+    }
+
+    /// `i64`.
+    pub fn i64() -> Type {
+        cached!(signless(64))
+    }
+
+    /// The signless integer type of `width` bits.
     pub fn int(width: u32) -> Type {
-        Self::integer(width, Signedness::Signless)
+        match width {
+            1 => Self::i1(),
+            8 => Self::i8(),
+            32 => Self::i32(),
+            64 => Self::i64(),
+            _ => Self::intern(signless(width)),
+        }
     }
 
-    /// An integer.
+    /// Any integer type.
     pub fn integer(width: u32, signedness: Signedness) -> Type {
-        Self::new(TypeKind::Integer { width, signedness })
+        match signedness {
+            Signedness::Signless => Self::int(width),
+            _ => Self::intern(TypeKind::Integer { width, signedness }),
+        }
     }
 
-    /// A float.
+    /// `f32`.
+    pub fn f32() -> Type {
+        cached!(TypeKind::Float(FloatKind::F32))
+    }
+
+    /// `f64`.
+    pub fn f64() -> Type {
+        cached!(TypeKind::Float(FloatKind::F64))
+    }
+
+    /// Any float type.
     pub fn float(kind: FloatKind) -> Type {
-        Self::new(TypeKind::Float(kind))
+        match kind {
+            FloatKind::F32 => Self::f32(),
+            FloatKind::F64 => Self::f64(),
+            _ => Self::intern(TypeKind::Float(kind)),
+        }
+    }
+
+    /// `none`.
+    pub fn none() -> Type {
+        cached!(TypeKind::None)
     }
 
     /// `complex<element>`.
     pub fn complex(element: Type) -> Type {
-        Self::new(TypeKind::Complex(element))
+        Self::intern(TypeKind::Complex(element))
     }
 
-    /// `tuple<..>`.
-    pub fn tuple(members: &[Type]) -> Type {
-        Self::new(TypeKind::Tuple(slice(members)))
+    /// `tuple<types>`.
+    pub fn tuple(types: &[Type]) -> Type {
+        Self::intern(TypeKind::Tuple(types))
     }
 
     /// `(inputs) -> results`.
     pub fn function(inputs: &[Type], results: &[Type]) -> Type {
-        Self::new(TypeKind::Function { inputs: slice(inputs), results: slice(results) })
+        Self::intern(TypeKind::Function { inputs, results })
     }
 
-    /// A vector of fixed size.
-    pub fn vector(shape: &[i64], element: Type) -> Type {
-        Self::scalable_vector(shape, &[], element)
-    }
-
-    /// A vector. Dimensions beyond the end of `scalable` are fixed.
-    pub fn scalable_vector(shape: &[i64], scalable: &[bool], element: Type) -> Type {
-        let flags: smallvec::SmallVec<[bool; 16]> =
-            (0..shape.len()).map(|index| scalable.get(index) == Some(&true)).collect();
-        Self::new(TypeKind::Vector { shape: slice(shape), scalable: slice(&flags), element })
-    }
-
-    /// A ranked tensor.
-    pub fn tensor(shape: &[i64], element: Type) -> Type {
-        Self::encoded_tensor(shape, element, None)
-    }
-
-    /// A ranked tensor with an encoding.
-    pub fn encoded_tensor(shape: &[i64], element: Type, encoding: Option<Attr>) -> Type {
-        Self::new(TypeKind::Tensor { shape: slice(shape), element, encoding })
-    }
-
-    /// `tensor<*xelement>`.
-    pub fn unranked_tensor(element: Type) -> Type {
-        Self::new(TypeKind::UnrankedTensor { element })
-    }
-
-    /// A ranked memref.
-    pub fn memref(shape: &[i64], element: Type, layout: Option<Attr>, space: Option<Attr>) -> Type {
-        let layout = layout.filter(|layout| !layout.as_affine_map().is_some_and(|map| map.is_identity()));
-        Self::new(TypeKind::MemRef { shape: slice(shape), element, layout, space: memory_space(space) })
-    }
-
-    /// `memref<*xelement>`.
-    pub fn unranked_memref(element: Type, space: Option<Attr>) -> Type {
-        Self::new(TypeKind::UnrankedMemRef { element, space: memory_space(space) })
-    }
-
-    /// The type that a [`DialectSyntax`](crate::DialectSyntax) of this name reads and writes.
+    /// The type `!name<params>` of a dialect, such as `shape.shape`.
     pub fn dialect(name: &str, params: &[Attr]) -> Type {
-        Self::new(TypeKind::Dialect(DialectItem::new(name, params)))
-    }
-
-    /// What the type is.
-    #[inline]
-    pub fn kind(self) -> &'static TypeKind {
-        self.0
-    }
-
-    /// Whether it is `index`.
-    pub fn is_index(self) -> bool {
-        matches!(self.0, TypeKind::Index)
-    }
-
-    /// Whether it is an integer of any signedness.
-    pub fn is_integer(self) -> bool {
-        self.signedness().is_some()
-    }
-
-    /// Whether it is a signless integer.
-    pub fn is_signless(self) -> bool {
-        self.signedness() == Some(Signedness::Signless)
-    }
-
-    /// The signedness of an integer.
-    pub fn signedness(self) -> Option<Signedness> {
-        if let TypeKind::Integer { signedness, .. } = self.0 { Some(*signedness) } else { None }
-    }
-
-    /// Whether it is an integer or `index`.
-    pub fn is_int_or_index(self) -> bool {
-        self.is_integer() || self.is_index()
-    }
-
-    /// Whether it is a float.
-    pub fn is_float(self) -> bool {
-        self.float_kind().is_some()
-    }
-
-    /// The format of a float.
-    pub fn float_kind(self) -> Option<FloatKind> {
-        if let TypeKind::Float(kind) = self.0 { Some(*kind) } else { None }
-    }
-
-    /// The type of the two parts of a complex number.
-    pub fn complex_part(self) -> Option<Type> {
-        if let TypeKind::Complex(part) = self.0 { Some(*part) } else { None }
-    }
-
-    /// Whether it is a ranked or unranked tensor.
-    #[inline]
-    pub fn is_tensor(self) -> bool {
-        matches!(self.0, TypeKind::Tensor { .. } | TypeKind::UnrankedTensor { .. })
-    }
-
-    /// Whether it is a ranked or unranked memref.
-    #[inline]
-    pub fn is_memref(self) -> bool {
-        matches!(self.0, TypeKind::MemRef { .. } | TypeKind::UnrankedMemRef { .. })
-    }
-
-    /// Whether it is a vector.
-    pub fn is_vector(self) -> bool {
-        matches!(self.0, TypeKind::Vector { .. })
-    }
-
-    /// Whether it is a tensor, memref or vector.
-    pub fn is_shaped(self) -> bool {
-        self.is_tensor() || self.is_memref() || self.is_vector()
-    }
-
-    /// The width of an integer or float.
-    pub fn bit_width(self) -> Option<u32> {
-        if let TypeKind::Integer { width, .. } = self.0 {
-            Some(*width)
-        } else {
-            self.float_kind().map(FloatKind::width)
-        }
-    }
-
-    /// The sizes of a ranked type.
-    #[inline]
-    pub fn shape(self) -> Option<&'static [i64]> {
-        match self.0 {
-            TypeKind::Vector { shape, .. } | TypeKind::Tensor { shape, .. } | TypeKind::MemRef { shape, .. } => {
-                Some(shape)
-            }
-            _ => None,
-        }
-    }
-
-    /// The sizes; empty if the type is not ranked.
-    #[inline]
-    pub fn dims(self) -> &'static [i64] {
-        self.shape().unwrap_or_default()
-    }
-
-    /// The number of dimensions of a ranked type.
-    pub fn rank(self) -> Option<usize> {
-        self.shape().map(<[i64]>::len)
-    }
-
-    /// The elements of a shaped type; any other type itself.
-    #[inline]
-    pub fn element(self) -> Type {
-        let mut kind = *self.0;
-        kind.element_mut().map_or(self, |element| *element)
-    }
-
-    /// The same shaped type with other elements; for any other type, `element`.
-    pub fn with_element(self, element: Type) -> Type {
-        let mut kind = *self.0;
-        kind.element_mut().map(|slot| *slot = element).map_or(element, |()| Self::new(kind))
-    }
-
-    /// The same kind of shaped type with this shape. Layout, encoding and memory space stay.
-    pub fn with_shape(self, shape: &[i64]) -> Type {
-        match self {
-            _ if self.is_vector() => Self::scalable_vector(shape, self.scalable_dims(), self.element()),
-            _ if self.is_memref() => Self::memref(shape, self.element(), self.layout(), self.memory_space()),
-            _ => Self::encoded_tensor(shape, self.element(), self.encoding()),
-        }
-    }
-
-    /// The memory space of a memref, unless it is the default.
-    pub fn memory_space(self) -> Option<Attr> {
-        if let TypeKind::MemRef { space, .. } | TypeKind::UnrankedMemRef { space, .. } = self.0 { *space } else { None }
-    }
-
-    /// The encoding of a tensor.
-    pub fn encoding(self) -> Option<Attr> {
-        if let TypeKind::Tensor { encoding, .. } = self.0 { *encoding } else { None }
-    }
-
-    /// For each dimension of a vector, whether it is scalable.
-    pub fn scalable_dims(self) -> &'static [bool] {
-        if let TypeKind::Vector { scalable, .. } = self.0 { scalable } else { &[] }
-    }
-
-    /// Whether it is ranked and no size is dynamic.
-    pub fn has_static_shape(self) -> bool {
-        self.shape().is_some_and(|shape| !shape.contains(&DYNAMIC))
-    }
-
-    /// How many sizes are dynamic.
-    pub fn dynamic_dims(self) -> usize {
-        self.dims().iter().filter(|&&size| size == DYNAMIC).count()
-    }
-
-    /// The number of elements, if it is static and fits.
-    pub fn element_count(self) -> Option<u64> {
-        self.shape()?.iter().try_fold(1u64, |count, &size| count.checked_mul(u64::try_from(size).ok()?))
-    }
-
-    /// The bytes that a value of this type takes in a dense buffer, if that is static and fits.
-    pub fn size_in_bytes(self) -> Option<u64> {
-        match self.0 {
-            TypeKind::Index => Some(8),
-            TypeKind::Complex(part) => Some(2 * part.size_in_bytes()?),
-            _ if self.scalable_dims().contains(&true) => None,
-            _ if self.is_shaped() => self.element_count()?.checked_mul(self.element().size_in_bytes()?),
-            _ => Some(self.bit_width()?.div_ceil(8).next_power_of_two().into()),
-        }
-    }
-
-    /// The inputs and results of a function type.
-    pub fn signature(self) -> Option<(&'static [Type], &'static [Type])> {
-        if let TypeKind::Function { inputs, results } = self.0 { Some((inputs, results)) } else { None }
+        Self::intern(TypeKind::Dialect(DialectItem::new(name, params)))
     }
 
     /// The name and parameters of a dialect's type.
     pub fn as_dialect(self) -> Option<&'static DialectItem> {
-        if let TypeKind::Dialect(item) = self.0 { Some(item) } else { None }
+        if let TypeKind::Dialect(item) = self.kind() { Some(item) } else { None }
     }
 
-    /// Whether both are scalars, or their shapes could be equal at run time.
-    pub fn is_shape_compatible(self, other: Type) -> bool {
-        let (Some(a), Some(b)) = (self.shape(), other.shape()) else { return self.is_shaped() == other.is_shaped() };
-        a.len() == b.len() && a.iter().zip(b).all(|(&a, &b)| a == b || a == DYNAMIC || b == DYNAMIC)
+    /// Whether it is `index`.
+    pub fn is_index(self) -> bool {
+        matches!(self.kind(), TypeKind::Index)
     }
-}
 
-impl TypeKind {
-    #[inline]
-    fn element_mut(&mut self) -> Option<&mut Type> {
-        match self {
-            Self::Vector { element, .. }
-            | Self::Tensor { element, .. }
-            | Self::UnrankedTensor { element }
-            | Self::MemRef { element, .. }
-            | Self::UnrankedMemRef { element, .. } => Some(element),
+    /// Whether it is an integer type of any signedness. `index` is not.
+    pub fn is_integer(self) -> bool {
+        self.signedness().is_some()
+    }
+
+    /// Whether it is a signless integer type. `index` is not.
+    pub fn is_signless(self) -> bool {
+        self.signedness() == Some(Signedness::Signless)
+    }
+
+    /// Whether it is an unsigned integer type.
+    pub fn is_unsigned(self) -> bool {
+        self.signedness() == Some(Signedness::Unsigned)
+    }
+
+    /// The signedness of an integer type.
+    pub fn signedness(self) -> Option<Signedness> {
+        if let TypeKind::Integer { signedness, .. } = self.kind() { Some(*signedness) } else { None }
+    }
+
+    /// Whether it is `index` or an integer type of any signedness.
+    pub fn is_int_or_index(self) -> bool {
+        self.is_integer() || self.is_index()
+    }
+
+    /// Whether it is a float type.
+    pub fn is_float(self) -> bool {
+        self.float_kind().is_some()
+    }
+
+    /// The format of a float type.
+    pub fn float_kind(self) -> Option<FloatKind> {
+        if let TypeKind::Float(kind) = self.kind() { Some(*kind) } else { None }
+    }
+
+    /// Whether it is a complex type.
+    pub fn is_complex(self) -> bool {
+        self.complex_part().is_some()
+    }
+
+    /// The type of each part of a complex type.
+    pub fn complex_part(self) -> Option<Type> {
+        if let TypeKind::Complex(element) = self.kind() { Some(*element) } else { None }
+    }
+
+    /// The width of an integer or float type. `index` has none.
+    pub fn bit_width(self) -> Option<u32> {
+        match *self.kind() {
+            TypeKind::Integer { width, .. } => Some(width),
+            TypeKind::Float(kind) => Some(kind.width()),
             _ => None,
         }
+    }
+
+    /// The width of this type's constants: that of an integer or float, and 64 for anything else.
+    pub(crate) fn constant_width(self) -> u32 {
+        self.bit_width().unwrap_or(64)
+    }
+
+    /// The inputs and results of a function type.
+    pub fn signature(self) -> Option<(&'static [Type], &'static [Type])> {
+        if let TypeKind::Function { inputs, results } = *self.kind() { Some((inputs, results)) } else { None }
     }
 }

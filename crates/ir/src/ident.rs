@@ -1,0 +1,49 @@
+//! Interned names.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use crate::intern::{Interner, handle};
+
+/// The name of an attribute, a symbol or the like. Equality is one comparison; order is that of the text.
+#[derive(Clone, Copy)]
+pub struct Ident(&'static &'static str);
+handle!(Ident);
+
+impl Ident {
+    /// The name that is spelled `text`.
+    pub fn new(text: &str) -> Ident {
+        static NAMES: Interner<&str> = Interner::new();
+        Ident(NAMES.intern(text, |name| *name == text, || text.to_owned().leak()))
+    }
+
+    /// Its spelling.
+    #[inline]
+    pub fn as_str(self) -> &'static str {
+        self.0
+    }
+}
+
+impl From<&str> for Ident {
+    fn from(text: &str) -> Ident {
+        Ident::new(text)
+    }
+}
+
+impl Ord for Ident {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.as_str().cmp(other.as_str())
+    }
+}
+
+impl PartialOrd for Ident {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for Ident {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.0)
+    }
+}

@@ -1,0 +1,244 @@
+//! Tokens: punctuation, keywords, names and strings.
+//!
+//! There is no token stream, since what a token is depends on where it stands (`4x?xf32`). Each method looks at the bytes.
+
+use std::borrow::Cow;
+
+use super::Parser;
+use crate::{Diagnostic, Ident, Loc, Result};
+
+#[inline]
+pub(super) fn starts_word(byte: u8) -> bool {
+    byte.is_ascii_alphabetic() || byte == b'_'
+}
+
+#[inline]
+pub(super) fn continues_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.')
+}
+
+impl<'a> Parser<'a> {
+    #[inline]
+    pub(super) fn rest(&self) -> &'a [u8] {
+        &self.text.as_bytes()[self.position..]
+    }
+
+    /// The byte `ahead` bytes on, or 0 past the end.
+    #[inline]
+    pub(super) fn byte(&self, ahead: usize) -> u8 {
+        self.text.as_bytes().get(self.position + ahead).copied().unwrap_or(0)
+    }
+
+    /// How far ahead the run of `accepted` bytes ends that starts `from` bytes ahead.
+    #[inline]
+    pub(super) fn run(&self, from: usize, accepted: impl Fn(u8) -> bool) -> usize {
+        from + self.rest().iter().skip(from).take_while(|&&byte| accepted(byte)).count()
+    }
+
+    /// Moves past a token of `length` bytes.
+    #[inline]
+    pub(super) fn advance(&mut self, length: usize) {
+        self.position += length;
+        self.previous_end = self.position;
+        loop {
+            match self.byte(0) {
+                b' ' | b'\n' | b'\t' | b'\r' => self.position += 1,
+                b'/' if self.byte(1) == b'/' => self.position += self.run(2, |byte| byte != b'\n' && byte != b'\r'),
+                _ => return,
+            }
+        }
+    }
+
+    /// Moves past a token of `length` bytes, and gives it.
+    #[inline]
+    pub(super) fn take(&mut self, length: usize) -> &'a str {
+        let token = &self.text[self.position..self.position + length];
+        self.advance(length);
+        token
+    }
+
+    /// Whether no token is left.
+    #[inline]
+    pub fn at_end(&self) -> bool {
+        self.position >= self.text.len()
+    }
+
+    /// The first byte of the next token, or 0 at the end.
+    #[inline]
+    pub fn peek(&self) -> u8 {
+        self.byte(0)
+    }
+
+    /// Whether the punctuation or keyword `token` comes next, and not just as the start of a longer token.
+    #[inline]
+    pub fn at(&self, token: &str) -> bool {
+        match *token.as_bytes() {
+            [b'-'] => self.peek() == b'-' && self.byte(1) != b'>',
+            [b'{'] => self.peek() == b'{' && !self.rest().starts_with(b"{-#"),
+            [only] if !starts_word(only) => self.peek() == only,
+            [first, ..] if first != self.peek() || !self.rest().starts_with(token.as_bytes()) => false,
+            [first, ..] => !starts_word(first) || !continues_word(self.byte(token.len())),
+            [] => true,
+        }
+    }
+
+    /// Moves past `token`, if it comes next.
+    #[inline]
+    pub fn eat(&mut self, token: &str) -> bool {
+        let found = self.at(token);
+        if found {
+            self.advance(token.len());
+        }
+        found
+    }
+
+    /// Moves past `token`, which must come next.
+    #[inline]
+    pub fn expect(&mut self, token: &str) -> Result<()> {
+        if self.eat(token) { Ok(()) } else { Err(self.missing_token(token)) }
+    }
+
+    #[cold]
+    fn missing_token(&self, token: &str) -> Diagnostic {
+        let message = format!("expected '{token}'");
+        if token.bytes().next().is_some_and(starts_word) { self.error(message) } else { self.missing(message) }
+    }
+
+    /// The bare identifier that comes next.
+    #[inline]
+    pub fn peek_keyword(&self) -> Option<&'a str> {
+        starts_word(self.peek()).then(|| &self.text[self.position..self.position + self.run(1, continues_word)])
+    }
+
+    /// Reads a bare identifier.
+    pub fn keyword(&mut self) -> Result<&'a str> {
+        let word = self.peek_keyword().ok_or_else(|| self.error("expected valid keyword"))?;
+        self.advance(word.len());
+        Ok(word)
+    }
+
+    /// The name after the sigil that comes next; empty if there is none.
+    #[inline]
+    pub(super) fn peek_suffix(&self) -> &'a str {
+        let end = match self.byte(1) {
+            b'0'..=b'9' => self.run(1, |byte| byte.is_ascii_digit()),
+            _ => self.run(1, |byte| continues_word(byte) || byte == b'-'),
+        };
+        &self.text[self.position + 1..self.position + end]
+    }
+
+    /// Reads a name such as `%x` or `^bb0`, and gives it without the `sigil`.
+    #[inline]
+    pub fn sigil_name(&mut self, sigil: u8) -> Result<&'a str> {
+        let (wanted, kind) = match sigil {
+            b'%' => ("SSA operand", "SSA"),
+            b'^' => ("block name", "block"),
+            b'!' => ("type identifier", "type"),
+            _ => ("attribute name", "attribute"),
+        };
+        if self.peek() != sigil {
+            return Err(self.missing(format!("expected {wanted}")));
+        }
+        let name = self.peek_suffix();
+        if name.is_empty() {
+            return Err(self.error(format!("invalid {kind} name")));
+        }
+        self.advance(1 + name.len());
+        Ok(name)
+    }
+
+    /// Reads the `#2` that may follow a value's name.
+    #[inline]
+    pub fn result_number(&mut self) -> Result<Option<u32>> {
+        if self.peek() != b'#' || !self.byte(1).is_ascii_digit() {
+            return Ok(None);
+        }
+        let digits = self.peek_suffix();
+        let number = digits.parse().map_err(|_| self.error("invalid SSA value result number"))?;
+        self.advance(1 + digits.len());
+        Ok(Some(number))
+    }
+
+    /// Reads `@name` or `@"name"`.
+    pub fn symbol_name(&mut self) -> Result<Ident> {
+        if self.peek() != b'@' {
+            return Err(self.error("expected valid '@'-identifier for symbol name"));
+        }
+        if self.byte(1) != b'"' && !starts_word(self.byte(1)) {
+            return Err(self.error("@ identifier expected to start with letter or '_'"));
+        }
+        self.position += 1;
+        Ok(Ident::new(&self.keyword_or_string()?))
+    }
+
+    /// Reads a bare identifier or a string.
+    pub fn keyword_or_string(&mut self) -> Result<Cow<'a, str>> {
+        if self.peek() == b'"' { self.string() } else { self.keyword().map(Cow::Borrowed) }
+    }
+
+    /// Reads a string, which must be UTF-8 once its escapes are undone.
+    pub fn string(&mut self) -> Result<Cow<'a, str>> {
+        let start = self.position;
+        match self.byte_string()? {
+            Cow::Borrowed(bytes) => Ok(Cow::Borrowed(&self.text[start + 1..][..bytes.len()])),
+            Cow::Owned(bytes) => String::from_utf8(bytes)
+                .map(Cow::Owned)
+                .map_err(|_| Diagnostic::error(Loc::of(start), "expected a string that is valid UTF-8")),
+        }
+    }
+
+    /// Reads a string of any bytes.
+    pub fn byte_string(&mut self) -> Result<Cow<'a, [u8]>> {
+        if self.peek() != b'"' {
+            return Err(self.error("expected string"));
+        }
+        let rest = self.rest();
+        let mut unescaped = Vec::new();
+        let mut from = 1;
+        loop {
+            let stop = self.run(from, |byte| !matches!(byte, b'"' | b'\\' | b'\n' | 0x0B | 0x0C));
+            let error = |message| Diagnostic::error(Loc::of(self.position + stop), message);
+            match self.byte(stop) {
+                b'"' if from == 1 => {
+                    self.advance(stop + 1);
+                    return Ok(Cow::Borrowed(&rest[1..stop]));
+                }
+                b'"' => {
+                    unescaped.extend_from_slice(&rest[from..stop]);
+                    self.advance(stop + 1);
+                    return Ok(Cow::Owned(unescaped));
+                }
+                b'\\' => {
+                    let (byte, length) =
+                        unescape(&rest[stop + 1..]).ok_or_else(|| error("unknown escape in string literal"))?;
+                    unescaped.extend_from_slice(&rest[from..stop]);
+                    unescaped.push(byte);
+                    from = stop + 1 + length;
+                }
+                _ => return Err(error("expected '\"' in string literal")),
+            }
+        }
+    }
+
+    /// The offset just past the string that starts at offset `start`. Its content is not checked.
+    pub(super) fn string_end(&self, start: usize) -> Result<usize> {
+        let content = &self.text[start + 1..];
+        let is_escaped = |at: usize| content[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1;
+        let close = content.match_indices('"').find(|&(at, _)| !is_escaped(at));
+        close
+            .map(|(at, _)| start + at + 2)
+            .ok_or_else(|| Diagnostic::error(Loc::of(start), "expected '\"' in string literal"))
+    }
+}
+
+/// The byte that the escape at the start of `text` stands for, and the escape's length, both without the backslash.
+fn unescape(text: &[u8]) -> Option<(u8, usize)> {
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    match *text {
+        [byte @ (b'"' | b'\\'), ..] => Some((byte, 1)),
+        [b'n', ..] => Some((b'\n', 1)),
+        [b't', ..] => Some((b'\t', 1)),
+        [high, low, ..] => Some(((digit(high)? * 16 + digit(low)?) as u8, 2)),
+        _ => None,
+    }
+}
