@@ -136,6 +136,10 @@ impl<'a> OpPrinter<'a> {
     }
 
     fn op(&mut self, op: Op) {
+        if self.options().debug_info {
+            // An op's location is numbered before those inside it, though it is printed after them.
+            self.out.declare_location(self.ir.location_attr(op.loc(self.ir)));
+        }
         self.result_names(op);
         self.op_without_results(op);
         self.trailing_location(op.loc(self.ir));

@@ -100,7 +100,10 @@ impl OpPrinter<'_> {
             self.text(" ");
             self.entries(attrs.entries().iter().copied());
         }
-        self.trailing_location(argument.loc(ir));
+        if self.options().debug_info {
+            self.text(" ");
+            self.argument_location(ir.location_attr(argument.loc(ir)));
+        }
     }
 
     /// Writes `^bb1`.

@@ -87,7 +87,7 @@ impl Printer {
         }
         match (ty.float_kind(), ty.constant_width()) {
             (Some(kind), width) => {
-                drop(write_float(read_bits(bytes) & (u128::MAX >> (128 - width)), kind, &mut self.out.text))
+                write_float(read_bits(bytes) & (u128::MAX >> (128 - width)), kind, &mut self.out.text);
             }
             (None, 1) => self.bool(bytes[0] & 1 != 0),
             (None, 65..) => self.attr_without_type(Attr::unpack(ty, bytes)),
