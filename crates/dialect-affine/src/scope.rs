@@ -4,6 +4,7 @@
 //!
 //! **Cost:** a question looks at no more than [`BUDGET`] values, and is otherwise left open.
 
+use tenbuf_ir::builtin::ModuleOp;
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::smallvec::{SmallVec, smallvec};
 use tenbuf_ir::{Ir, Value};
@@ -31,7 +32,7 @@ impl Role {
             let Some(parent) = value.block(ir).and_then(|block| block.parent(ir)) else { return Role::Open };
             match value.defining_op(ir) {
                 _ if !value.ty(ir).is_index() => return Role::Open,
-                _ if parent.has(ir, Trait::Function) => {}
+                _ if parent.has(ir, Trait::Function) || parent.is::<ModuleOp>(ir) => {}
                 Some(op) if op.regions(ir).is_empty() && op.is_pure(ir) && op.operands(ir).len() <= BUDGET => {
                     pending.extend(op.operands(ir).iter().map(|&operand| (operand, is_affine && op.is::<Apply>(ir))));
                 }

@@ -8,7 +8,7 @@ use tenbuf_ir::{InsertPoint, registry};
 
 use crate::nest::Loops;
 use crate::structured::element;
-use crate::{ElementwiseKind as Kind, Structured, TypeFn};
+use crate::{ElementwiseKind as Kind, Fill, Structured, TypeFn};
 
 /// Where upstream keeps the indexing maps of some named ops. Only the generic form shows it.
 const MEMOIZED_MAPS: &str = "linalg.memoized_indexing_maps";
@@ -119,6 +119,20 @@ impl Plan {
             found if found == ty => Ok((plan, result)),
             found => Err(format!("computes '{found}', which doesn't match the element type of its output ('{ty}')")),
         }
+    }
+
+    /// Builds the steps on `values`, one for each argument, and returns what `result` became.
+    fn build(&self, b: &mut Builder, mut values: Vec<Value>, result: Scalar) -> Value {
+        for (step, &ty) in self.steps.iter().zip(&self.types[values.len()..]) {
+            let mut state = OpState::new(registry::find(step.name).expect("the payload's dialects are linked"), b.loc);
+            state.operands.extend(step.operands.iter().map(|&operand| values[operand]));
+            state.results.push(ty);
+            if let Some((name, value)) = step.attr {
+                state.set_attr(name, value);
+            }
+            values.push(b.insert(state).result(b, 0));
+        }
+        values[result]
     }
 
     fn push(&mut self, name: &'static str, operands: &[Scalar], ty: Type) -> Scalar {
@@ -295,26 +309,34 @@ pub(crate) fn expand(ir: &mut Ir, op: Op) {
     let (region, count, loc) = (ir.new_region(), op.operands(ir).len(), op.loc(ir));
     let block = ir.add_block(region, &plan.types[..count]);
     ir.set_regions(op, &[region]);
-    let mut values = block.arguments(ir).to_vec();
+    let arguments = block.arguments(ir).to_vec();
     let b = &mut Builder::new(ir, InsertPoint::End(block), loc);
-    for (step, &ty) in plan.steps.iter().zip(&plan.types[count..]) {
-        let mut state = OpState::new(registry::find(step.name).expect("the payload's dialects are linked"), loc);
-        state.operands.extend(step.operands.iter().map(|&operand| values[operand]));
-        state.results.push(ty);
-        if let Some((name, value)) = step.attr {
-            state.set_attr(name, value);
-        }
-        values.push(b.insert(state).result(b, 0));
-    }
-    crate::yield_values(b, &[values[result]]);
+    let result = plan.build(b, arguments, result);
+    crate::yield_values(b, &[result]);
     if matches!(view.meaning.loops, Loops::Einsum(_)) && !op.kind(ir).is_inherent("indexing_maps") {
         let maps = AffineMapArrayAttr::make(view.indexing_maps(ir));
         ir.set_attr(op, MEMOIZED_MAPS, maps);
     }
 }
 
-/// Undoes [`expand`] on an op that was read in the generic form.
-pub(crate) fn drop_implied(ir: &mut Ir, op: Op) -> Result<()> {
+/// Up to LLVM 21, `linalg.fill` converted its value. Now that takes ops of its own.
+fn convert_fill_value(ir: &mut Ir, op: Op) -> Result<()> {
+    let &[value, output] = op.operands(ir) else { return Ok(()) };
+    let (from, to) = (value.ty(ir), element(output.ty(ir)));
+    if from != to {
+        let mut plan = Plan { types: [from][..].into(), steps: SmallVec::new() };
+        let result = plan.convert(0, to, false).map_err(|message| op.error(ir, message))?;
+        let converted = plan.build(&mut Builder::before(ir, op), vec![value], result);
+        ir.set_operand(op.slot(ir, 0), converted);
+    }
+    Ok(())
+}
+
+/// Brings a named op that was just read into its stored form, which undoes [`expand`].
+pub(crate) fn finish(ir: &mut Ir, op: Op) -> Result<()> {
+    if op.is::<Fill>(ir) {
+        convert_fill_value(ir, op)?;
+    }
     if !op.regions(ir).is_empty() {
         let blocks: Vec<Block> = op.regions(ir).iter().flat_map(|region| region.blocks(ir)).collect();
         ensure!(ir, op, blocks.len() <= 1, "expects region #0 to have 0 or 1 blocks");

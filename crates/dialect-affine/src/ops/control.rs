@@ -1,19 +1,11 @@
 //! Loops and conditions.
 
+use tenbuf_dialect_memref::AtomicKind;
 use tenbuf_ir::decl::*;
 use tenbuf_ir::{AffineExpr, AffineMap};
 
 use super::arity;
 use super::syntax::{self, Inline};
-
-enum_attr! {
-    /// How `affine.parallel` combines what its iterations yield.
-    pub enum Reduction: i64 {
-        AddF = "addf", AddI = "addi", AndI = "andi", Assign = "assign", MaximumF = "maximumf", MaxNumF = "maxnumf",
-        MaxS = "maxs", MaxU = "maxu", MinimumF = "minimumf", MinNumF = "minnumf", MinS = "mins", MinU = "minu",
-        MulF = "mulf", MulI = "muli", OrI = "ori", XOrI = "xori",
-    }
-}
 
 op! {
     /// A loop from the greatest result of one map up to the least of another.
@@ -292,7 +284,7 @@ fn parse_parallel(p: &mut OpParser, state: &mut OpState) -> Result<()> {
     UPPER.parse(p, state)?;
     let steps = if p.eat("step") { p.list("(", ")", |p| p.integer())? } else { vec![1; arguments.len()] };
     state.set_attr("steps", I64ArrayAttr::make(&steps));
-    let reductions = if p.eat("reduce") { p.list("(", ")", |p| Reduction::KEYWORDS.parse(p))? } else { Vec::new() };
+    let reductions = if p.eat("reduce") { p.list("(", ")", |p| AtomicKind::KEYWORDS.parse(p))? } else { Vec::new() };
     state.set_attr("reductions", I64ArrayAttr::make(&reductions));
     state.results = p.arrow_types()?.into();
     parse_body(p, state, &arguments)?;
@@ -316,7 +308,7 @@ fn print_parallel(p: &mut OpPrinter, op: Op) {
     }
     if !op.results(ir).is_empty() {
         p.text(" reduce (");
-        p.separated(view.reductions(ir).iter().filter_map(|&it| Reduction::get(it)), |p, it| p.string(it.keyword()));
+        p.separated(view.reductions(ir).iter().filter_map(|&it| AtomicKind::get(it)), |p, it| p.string(it.keyword()));
         p.text(")");
         print_result_list(p, op);
     }
@@ -337,8 +329,8 @@ fn verify_parallel(ir: &Ir, op: Op) -> Result<()> {
     ensure!(ir, op, op.operands(ir).len() == operands, "expected {operands} operands for the bounds");
     ensure!(ir, op, reductions.len() == op.results(ir).len(), "a reduction must be specified for each output");
     for (&attr, ty) in reductions.iter().zip(op.result_types(ir)) {
-        let fits = match Reduction::get(attr).ok_or_else(|| op.error(ir, "invalid reduction attribute"))? {
-            Reduction::Assign => true,
+        let fits = match AtomicKind::get(attr).ok_or_else(|| op.error(ir, "invalid reduction attribute"))? {
+            AtomicKind::Assign => true,
             reduction if reduction.keyword().ends_with('f') => ty.is_float(),
             _ => ty.is_integer(),
         };

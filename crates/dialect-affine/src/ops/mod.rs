@@ -6,7 +6,7 @@ mod index;
 mod syntax;
 
 pub use access::{DmaStart, DmaWait, Load, Prefetch, Store, VectorLoad, VectorStore};
-pub use control::{For, If, Parallel, Reduction, Yield};
+pub use control::{For, If, Parallel, Yield};
 pub use index::{Apply, DelinearizeIndex, LinearizeIndex, Max, Min};
 use tenbuf_ir::AffineMap;
 

@@ -30,7 +30,7 @@ macro_rules! named {
                 parse: $parse,
                 print: $print,
                 verify: verify::structured,
-                finish: payload::drop_implied,
+                finish: payload::finish,
                 expand: payload::expand,
             }
         }
@@ -41,7 +41,7 @@ named! {
     {},
     syntax::parse_named, syntax::print_named,
     [
-        Fill = "linalg.fill": Pointwise, Convert;
+        Fill = "linalg.fill": Pointwise, Payload::Forward;
         FillRng2D = "linalg.fill_rng_2d": Einsum("mn: ,,,mn"), Random;
         Exp = "linalg.exp": Pointwise, Apply(Kind::Exp);
         Log = "linalg.log": Pointwise, Apply(Kind::Log);
@@ -195,7 +195,7 @@ op! {
         parse: |p, state| syntax::parse_with_implied_results(p, state, Some("permutation")),
         print: |p, op| syntax::print_with_implied_results(p, op, Some("permutation")),
         verify: verify::structured,
-        finish: payload::drop_implied,
+        finish: payload::finish,
         expand: payload::expand,
     }
 
@@ -208,7 +208,7 @@ op! {
         parse: |p, state| syntax::parse_with_implied_results(p, state, Some("dimensions")),
         print: |p, op| syntax::print_with_implied_results(p, op, Some("dimensions")),
         verify: verify::structured,
-        finish: payload::drop_implied,
+        finish: payload::finish,
         expand: payload::expand,
     }
 }
