@@ -1,1 +1,13 @@
-//! MLIR's vector dialect for tenbuf.
+//! MLIR's `vector` dialect: values of a fixed shape, their moves to and from tensors and buffers, and masking.
+//!
+//! Each op has a typed view named as upstream without `Op`. [`Transfer`] is what the two transfer ops share.
+
+mod attrs;
+mod bufferize;
+mod flow;
+mod ops;
+mod transfer;
+
+pub use attrs::*;
+pub use ops::*;
+pub use transfer::Transfer;
