@@ -151,9 +151,7 @@ impl Bufferizable for ToBufferModel {
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
         let (tensor, ty) = (ToBuffer(op).tensor(rw), ToBuffer(op).buffer(rw).ty(rw));
-        let stays_a_tensor =
-            tensor.is_argument(rw) || tensor.defining_op(rw).is_some_and(|source| !source.is::<ToTensor>(rw));
-        if !stays_a_tensor {
+        if rw.has_buffer(tensor) {
             let buffer = rw.buffer_of(tensor)?;
             let buffer = rw.convert(buffer, ty)?;
             rw.replace(op, &[buffer]);

@@ -1,1 +1,8 @@
-//! MLIR's cf dialect for tenbuf.
+//! MLIR's cf dialect for tenbuf: branches between blocks.
+
+mod bufferize;
+mod flow;
+mod fold;
+mod ops;
+
+pub use ops::*;

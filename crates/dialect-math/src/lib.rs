@@ -1,1 +1,5 @@
-//! MLIR's math dialect for tenbuf.
+//! MLIR's math dialect for tenbuf: elementary functions of numbers.
+
+mod ops;
+
+pub use ops::*;

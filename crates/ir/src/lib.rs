@@ -42,14 +42,14 @@ pub use attr::{Attr, AttrKind, Dense, DialectItem, DialectSyntax, Dict, Location
 pub use builder::{Builder, Draft};
 pub use cfg::Cfg;
 pub use diagnostic::{Diagnostic, Result, Severity, closest};
-pub use interfaces::{Mixed, Window};
 pub use ident::Ident;
+pub use interfaces::{Mixed, Window};
 pub use limits::with_stack;
 pub use registry::{OpKind, OpView};
 pub use source::{Loc, Source};
 pub use store::{Block, Definition, Id, InsertPoint, Ir, Mapping, Op, OpState, Region, Table, Use, Uses, Value, Walk};
 pub use symbols::Symbols;
-pub use syntax::ParseOptions;
+pub use syntax::{ParseOptions, ValueNames};
 pub use text::PrintOptions;
 pub use types::{DYNAMIC, FloatKind, Signedness, Type, TypeKind};
 pub use verify::{AttrSite, DialectAttrVerifier};

@@ -10,13 +10,6 @@ use crate::{Cast, CollapseShape, ExpandShape, Reshape};
 struct CastModel;
 register_model!(Bufferizable: CastModel => Cast);
 
-fn cast_type(buffer: Type, tensor: Type) -> Type {
-    match (buffer.shape(), tensor.shape()) {
-        (Some(_), Some(shape)) => buffer.with_shape(shape),
-        _ => dynamic_buffer_type(tensor, buffer.memory_space()),
-    }
-}
-
 impl Bufferizable for CastModel {
     fn access(&self, _: Use, _: &dyn Analysis) -> Access {
         Access::None
@@ -28,12 +21,12 @@ impl Bufferizable for CastModel {
 
     fn buffer_type(&self, value: Value, cx: &dyn BufferTypes) -> Result<Option<Type>> {
         let ir = cx.ir();
-        Ok(cx.operand_type(value.owner(ir).slot(ir, 0))?.map(|buffer| cast_type(buffer, value.ty(ir))))
+        Ok(cx.operand_type(value.owner(ir).slot(ir, 0))?.map(|buffer| cast_buffer_type(buffer, value.ty(ir))))
     }
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
         let source = rw.operand_buffers(op)?[0];
-        let ty = cast_type(source.ty(rw), op.result(rw, 0).ty(rw));
+        let ty = cast_buffer_type(source.ty(rw), op.result(rw, 0).ty(rw));
         let buffer = memref::cast(rw, source, ty);
         rw.replace_with_buffers(op, &[buffer]);
         Ok(())

@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 
 use super::{Access, Aliases, BufferizeOptions, Relation};
-use crate::{Ir, Op, Region, Use, Value};
+use crate::{Diagnostic, Ir, Op, Region, Use, Value};
 
 /// What callers need to know of a function.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -77,6 +77,11 @@ pub trait Analysis {
     /// Whether the buffer of `value` is writable and belongs to one run of `region`: all that may share it is
     /// defined inside, and no argument of the region but `except` may.
     fn is_confined(&self, value: Value, region: Region, except: Option<Value>) -> bool;
+
+    /// Once all is decided: adds notes to `error` that say where the buffer of `value` comes from, and why.
+    fn explain_origin(&self, value: Value, error: Diagnostic) -> Diagnostic {
+        error.note(value.loc(self.ir()), "the value is defined here")
+    }
 
     /// Whether the two may share a buffer.
     fn may_alias(&self, a: Value, b: Value) -> bool {

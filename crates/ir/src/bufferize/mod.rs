@@ -15,7 +15,7 @@ pub use facts::{Access, Alias, Aliases, InPlace, Part, Relation, Resolution, Sub
 pub use model::{Bufferizable, DestinationStyleModel};
 pub use options::{BufferizeOptions, Heuristic, Layout};
 pub use rewriter::{BufferRewriter, BufferServices};
-pub use types::{BufferTypes, dynamic_buffer_type, identity_buffer_type, join_buffer_types};
+pub use types::{BufferTypes, cast_buffer_type, dynamic_buffer_type, identity_buffer_type, join_buffer_types};
 
 pub use crate::interfaces::{Mixed, Window};
 pub use crate::{Ir, Op, Result, Type, Use, Value, register_model};

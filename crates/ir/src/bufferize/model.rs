@@ -2,7 +2,7 @@
 
 use super::{Access, Aliases, Analysis, BufferRewriter, BufferTypes, InPlace, Resolution, Subset};
 use crate::interfaces::RegionFlow;
-use crate::{Ir, Op, Result, Type, Use, Value};
+use crate::{Diagnostic, Ir, Op, Result, Type, Use, Value};
 
 /// How an op goes from tensors to buffers.
 ///
@@ -126,6 +126,11 @@ pub trait Bufferizable: Sync {
         cx.default_type(value)
     }
 
+    /// The refusal for buffers of different memory spaces that meet in one of the op's values.
+    fn inconsistent_memory_spaces(&self, op: Op, ir: &Ir) -> Diagnostic {
+        op.error(ir, "joins buffers of inconsistent memory spaces")
+    }
+
     /// Gives buffers to the tensor arguments of the op's blocks, before its regions are rewritten.
     fn bufferize_arguments(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
         rw.retype_arguments(op)
@@ -143,6 +148,8 @@ pub struct DestinationStyleModel {
 }
 
 impl DestinationStyleModel {
+    pub(super) const DEFAULT: Self = Self::new();
+
     /// The op reads and writes its destinations, in any order.
     pub const fn new() -> Self {
         DestinationStyleModel { overwrites: false, elementwise: false }

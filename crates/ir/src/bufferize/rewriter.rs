@@ -18,6 +18,7 @@ pub trait BufferServices {
     fn options(&self) -> &BufferizeOptions;
     fn symbols(&self) -> &Symbols;
     fn buffer_of(&mut self, b: &mut Builder, tensor: Value) -> Result<Value>;
+    fn has_buffer(&self, b: &Builder, tensor: Value) -> bool;
     fn set_buffer(&mut self, b: &mut Builder, tensor: Value, buffer: Value);
     fn argument_type(&mut self, b: &mut Builder, argument: Value) -> Result<Type>;
     fn allocate(&mut self, b: &mut Builder, ty: Type, sizes: &[Value]) -> Result<Value>;
@@ -81,6 +82,11 @@ impl<'a> BufferRewriter<'a> {
         if value.ty(self).is_tensor() { self.services.buffer_of(&mut self.builder, value) } else { Ok(value) }
     }
 
+    /// Whether `tensor` has a buffer of its own, rather than a definition that stays on tensors.
+    pub fn has_buffer(&self, tensor: Value) -> bool {
+        self.services.has_buffer(&self.builder, tensor)
+    }
+
     /// [`BufferRewriter::buffer_of`] each operand of `op`.
     pub fn operand_buffers(&mut self, op: Op) -> Result<SmallVec<[Value; 4]>> {
         op.slots(self).map(|slot| self.buffer_of(slot.get(self))).collect()
@@ -131,7 +137,9 @@ impl<'a> BufferRewriter<'a> {
         self.replace_uses(value, tensor);
         self.set_type(value, ty);
         let at = InsertPoint::after_value(self, value);
-        self.moved(at).set_buffer(tensor, value);
+        let rw = &mut self.moved(at);
+        let buffer = rw.cast(value, super::cast_buffer_type(ty, tensor_type));
+        rw.set_buffer(tensor, buffer);
     }
 
     /// Retypes the tensor arguments of all blocks of `op` as their models' `buffer_type` says.

@@ -1,6 +1,6 @@
 //! The memref types of tensors, before their ops are rewritten.
 
-use super::BufferizeOptions;
+use super::{Bufferizable, BufferizeOptions, DestinationStyleModel};
 use crate::{Attr, Ir, Op, Result, Symbols, Type, Use, Value};
 
 /// What [`Bufferizable::buffer_type`](super::Bufferizable::buffer_type) may ask.
@@ -46,11 +46,23 @@ pub fn dynamic_buffer_type(shaped: Type, space: Option<Attr>) -> Type {
     if shaped.shape().is_some() { identity.with_dynamic_layout() } else { identity }
 }
 
+/// The type that a cast gives `buffer`, so that it has the shape of `shaped`.
+pub fn cast_buffer_type(buffer: Type, shaped: Type) -> Type {
+    match (buffer.shape(), shaped.shape()) {
+        (from, to) if from == to => buffer,
+        (Some(_), Some(shape)) => buffer.with_shape(shape),
+        _ => dynamic_buffer_type(shaped, buffer.memory_space()),
+    }
+}
+
 /// The type for a buffer of `op` that is any one of `types`, which must not be empty, and has the shape of `shaped`.
 pub fn join_buffer_types(ir: &Ir, op: Op, shaped: Type, types: &[Type]) -> Result<Type> {
     let first = types[0];
     if let Some(other) = types.iter().find(|ty| ty.memory_space() != first.memory_space()) {
-        let error = crate::Diagnostic::error(op.loc(ir), "inconsistent memory space among the buffers that meet here");
+        let error = op
+            .model::<dyn Bufferizable>(ir)
+            .unwrap_or(&DestinationStyleModel::DEFAULT)
+            .inconsistent_memory_spaces(op, ir);
         return Err(
             error.help(format!("one is '{first}' and another '{other}'; copy one with bufferization.alloc_tensor"))
         );

@@ -1,5 +1,6 @@
 //! The text of ops, regions and whole modules, on top of the types and attributes of [`text`](crate::text).
 
+mod function;
 mod names;
 mod parse_op;
 mod parse_parts;
@@ -7,6 +8,7 @@ mod print_op;
 mod print_parts;
 mod scope;
 
+pub use names::ValueNames;
 pub use parse_op::{OpParser, ParseOptions};
 pub use parse_parts::Argument;
 pub use print_op::{OpPrinter, RegionStyle};

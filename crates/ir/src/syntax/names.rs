@@ -126,6 +126,23 @@ impl Names {
     }
 }
 
+/// The names with which the values of a module print, as they were when this was made.
+pub struct ValueNames(Names);
+
+impl Ir {
+    /// Names every value, as printing the module would.
+    pub fn value_names(&self) -> ValueNames {
+        ValueNames(Names::new(self, self.root(), false))
+    }
+}
+
+impl ValueNames {
+    /// The `%name` of `value`.
+    pub fn of(&self, ir: &Ir, value: Value) -> String {
+        Printer::inline(|p| self.0.write_use(ir, value, p))
+    }
+}
+
 impl Naming<'_> {
     fn region(&mut self, region: Region, nested: &mut Vec<Region>) {
         let ir = self.ir;
