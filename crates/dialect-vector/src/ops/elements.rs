@@ -31,6 +31,7 @@ op! {
         format: "$source `` custom<DynamicIndexList>($dynamic_position, $static_position) attr-dict \
                  `:` type($result) `from` type($source)",
         verify: verify_extract,
+        finish: super::old::convert_position,
     }
 
     /// A vector equal to `dest`, except for the element or the lower-rank vector at a position.
@@ -42,6 +43,7 @@ op! {
         format: "$value `,` $dest custom<DynamicIndexList>($dynamic_position, $static_position) attr-dict \
                  `:` type($value) `into` type($dest)",
         verify: verify_insert,
+        finish: super::old::convert_position,
     }
 
     /// A vector of `elements`, in row-major order.

@@ -3,7 +3,7 @@
 use tenbuf_ir::decl::*;
 
 use super::{MASK, dims, syntax_error, transfer};
-use crate::{Gather, Transfer, TransferRead};
+use crate::{Contraction, Gather, MultiDimReduction, OuterProduct, Reduction, Transfer, TransferRead};
 
 const ANY_MASK: TypeRule =
     TypeRule::Is(|ty| ty.is_vector() && ty.element() == Type::i1(), "vector of 1-bit signless integer values");
@@ -122,8 +122,17 @@ fn expected_mask(ir: &Ir, op: Op) -> Option<Type> {
     if let Some(view) = Transfer::of(ir, op) {
         return Some(transfer::mask_type(view.vector_type(ir), view.permutation_map(ir)));
     }
-    let lanes = op.cast::<Gather>(ir)?.indices(ir).ty(ir);
-    Some(lanes.with_element(Type::i1()))
+    if let Some(contraction) = op.cast::<Contraction>(ir) {
+        return Some(contraction.mask_type(ir));
+    }
+    let lanes = if op.is::<Reduction>(ir) || op.is::<MultiDimReduction>(ir) {
+        op.operand(ir, 0)
+    } else if op.is::<OuterProduct>(ir) {
+        op.result(ir, 0)
+    } else {
+        op.cast::<Gather>(ir)?.indices(ir)
+    };
+    Some(lanes.ty(ir).with_element(Type::i1()))
 }
 
 fn verify_mask(ir: &Ir, op: Op) -> Result<()> {

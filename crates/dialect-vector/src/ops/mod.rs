@@ -3,13 +3,22 @@
 mod elements;
 mod mask;
 mod memory;
+mod old;
 mod print;
+mod products;
+mod reduce;
+mod reshape;
+mod slices;
 mod transfer;
 
 pub use elements::*;
 pub use mask::*;
 pub use memory::*;
 pub use print::*;
+pub use products::*;
+pub use reduce::*;
+pub use reshape::*;
+pub use slices::*;
 use tenbuf_ir::decl::*;
 pub use transfer::*;
 
@@ -34,6 +43,13 @@ fn dims(ty: Type) -> Vec<Dim> {
 fn vector_of(dims: &[Dim], element: Type) -> Type {
     let (shape, scalable): (Vec<i64>, Vec<bool>) = dims.iter().copied().unzip();
     Type::scalable_vector(&shape, &scalable, element)
+}
+
+/// The bits in a scalar, or in one row of a vector.
+fn row_bits(ty: Type) -> u128 {
+    let scalar = ty.element().complex_part().unwrap_or(ty.element());
+    let bits = u128::from(scalar.bit_width().unwrap_or(64)) << u8::from(ty.element().is_complex());
+    bits * ty.dims().last().map_or(1, |&size| u128::from(size.unsigned_abs()))
 }
 
 /// The types of the op's first operand and first result.

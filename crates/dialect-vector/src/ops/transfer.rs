@@ -3,7 +3,7 @@
 use tenbuf_ir::decl::*;
 use tenbuf_ir::{AffineExpr, AffineMap};
 
-use super::{Dim, MASK, dims, parse_two_types, syntax_error, vector_of};
+use super::{Dim, MASK, dims, parse_two_types, row_bits, syntax_error, vector_of};
 use crate::{BoolArrayAttr, Transfer};
 
 const BASE: TypeRule = TypeRule::Is(is_base, "a ranked memref or tensor");
@@ -129,13 +129,6 @@ fn print_read(p: &mut OpPrinter, op: Op) {
 
 fn print_write(p: &mut OpPrinter, op: Op) {
     print_transfer(p, op, 2, [op.operand(p.ir(), 0), op.operand(p.ir(), 1)]);
-}
-
-/// The bits in a scalar, or in one row of a vector.
-fn row_bits(ty: Type) -> u128 {
-    let scalar = ty.element().complex_part().unwrap_or(ty.element());
-    let bits = u128::from(scalar.bit_width().unwrap_or(64)) << u8::from(ty.element().is_complex());
-    bits * ty.dims().last().map_or(1, |&size| u128::from(size.unsigned_abs()))
 }
 
 fn verify_transfer(ir: &Ir, op: Op) -> Result<()> {
