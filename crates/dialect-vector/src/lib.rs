@@ -5,6 +5,7 @@
 mod attrs;
 mod bufferize;
 mod flow;
+mod fold;
 mod ops;
 mod transfer;
 
