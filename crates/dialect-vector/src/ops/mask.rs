@@ -32,7 +32,7 @@ op! {
         operands: { mask: MASK, passthru: Optional(Any) },
         results: { results: [Any] },
         regions: { body: One },
-        traits: [RecursiveEffects, ImplicitTerminator("vector.yield")],
+        traits: [RecursiveEffects, Predicating, ImplicitTerminator("vector.yield")],
         parse: parse_mask,
         print: print_mask,
         verify: verify_mask,

@@ -115,6 +115,8 @@ pub enum Trait {
     GraphRegion,
     /// Nothing inside it uses a value from outside.
     Isolated,
+    /// It changes what the ops inside it compute, as a mask does, so they equal no op outside.
+    Predicating,
     /// Stack allocations inside it end when control leaves it.
     AllocationScope,
     /// The `sym_name`s of its children are unique, and symbol references resolve among them.
@@ -167,6 +169,7 @@ impl Trait {
             Self::Segments => 26,
             Self::SameVariadicSize => 27,
             Self::Named(_) => 28,
+            Self::Predicating => 29,
         }
     }
 

@@ -48,7 +48,7 @@ impl Known {
     /// Returns whether anything inside `op` may write.
     fn regions(&mut self, ir: &mut Ir, op: Op) -> bool {
         let (outer, mut writes) = (self.isolation, false);
-        if op.has(ir, Trait::Isolated) || !op.kind(ir).is_registered() {
+        if op.has(ir, Trait::Isolated) || op.has(ir, Trait::Predicating) || !op.kind(ir).is_registered() {
             self.isolation = self.new_epoch();
         }
         for index in 0..op.regions(ir).len() {
