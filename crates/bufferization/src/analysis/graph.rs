@@ -1,0 +1,230 @@
+//! The part of one function that the analysis looks at: its tensors, their uses, and where each stands.
+//!
+//! Positions number the ops in program order, regions inside their parents, blocks in reverse post-order.
+//! An op reads at one position, writes at the next, then runs its regions, and only then has its results.
+
+use std::ops::{Index, IndexMut, Range};
+
+use tenbuf_ir::bufferize::{Access, Bufferizable, InPlace, Relation};
+use tenbuf_ir::{Block, Cfg, Op, Region, Table, Use, Value};
+
+use super::place::{Extent, Place};
+use super::plan::Cause;
+
+pub(super) type Position = u32;
+
+macro_rules! node_lists {
+    ($($id:ident: $list:ident of $node:ty;)*) => {$(
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub(super) struct $id(pub(super) u32);
+
+        impl Index<$id> for Graph {
+            type Output = $node;
+
+            #[inline]
+            fn index(&self, id: $id) -> &$node {
+                &self.$list[id.0 as usize]
+            }
+        }
+
+        impl IndexMut<$id> for Graph {
+            #[inline]
+            fn index_mut(&mut self, id: $id) -> &mut $node {
+                &mut self.$list[id.0 as usize]
+            }
+        }
+    )*};
+}
+
+node_lists! {
+    OpId: ops of OpNode;
+    ValueId: values of ValueNode;
+    OperandId: operands of OperandNode;
+    EdgeId: edges of Edge;
+    BlockId: blocks of BlockNode;
+    RegionId: regions of RegionNode;
+}
+
+/// An op that has a tensor or a region.
+pub(super) struct OpNode {
+    pub(super) op: Op,
+    pub(super) model: Option<&'static dyn Bufferizable>,
+    pub(super) block: BlockId,
+    pub(super) operands: Range<u32>,
+    /// It reads at the position before, and has its results at the one after `end`.
+    pub(super) write: Position,
+    /// The last position of its regions; `write` if it has none.
+    pub(super) end: Position,
+    pub(super) has_writes: bool,
+    pub(super) is_destination_style: bool,
+}
+
+pub(super) struct ValueNode {
+    pub(super) value: Value,
+    pub(super) block: BlockId,
+    pub(super) defined_at: Position,
+    pub(super) place: Place,
+    /// The first of the edges that lead to it.
+    pub(super) incoming: Option<EdgeId>,
+    /// The latest of its operands.
+    pub(super) last_use: Option<OperandId>,
+    /// How many parallel regions enclose the outermost op that may have given it its contents.
+    pub(super) parallel_depth: u16,
+    pub(super) is_needed: bool,
+    pub(super) is_undefined: bool,
+    pub(super) is_writable: bool,
+    pub(super) is_shared: bool,
+}
+
+pub(super) struct OperandNode {
+    pub(super) slot: Use,
+    pub(super) op: OpId,
+    pub(super) value: ValueId,
+    pub(super) previous_use: Option<OperandId>,
+    pub(super) edges: Range<u32>,
+    /// The part of the buffer that the op touches through it.
+    pub(super) extent: Extent,
+    pub(super) access: Access,
+    pub(super) wish: InPlace,
+    /// It is the destination of an insertion, which overwrites all of `extent`.
+    pub(super) is_insertion: bool,
+    /// It is the source of an insertion, and already lies where it is to be put.
+    pub(super) is_put_back: bool,
+    pub(super) decision: Decision,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Decision {
+    Open,
+    InPlace,
+    /// An index into [`Graph::causes`].
+    Copy(u32),
+}
+
+/// `to` shares the buffer of `from` if that is in place.
+pub(super) struct Edge {
+    pub(super) from: OperandId,
+    pub(super) to: ValueId,
+    pub(super) relation: Relation,
+    pub(super) definite: bool,
+    pub(super) next_incoming: Option<EdgeId>,
+}
+
+pub(super) struct BlockNode {
+    pub(super) block: Block,
+    pub(super) region: RegionId,
+    /// Where its arguments are defined.
+    pub(super) start: Position,
+    pub(super) end: Position,
+    /// The end of the last block that can branch back to this one or before; its own end if none can.
+    pub(super) cycle_end: Position,
+}
+
+pub(super) struct RegionNode {
+    /// None for the regions of the function itself.
+    pub(super) parent: Option<OpId>,
+    pub(super) start: Position,
+    pub(super) end: Position,
+    pub(super) is_repetitive: bool,
+    /// No other region of its op runs before it.
+    pub(super) is_alternative: bool,
+    pub(super) parallel_depth: u16,
+    pub(super) cfg: Option<Box<Cfg>>,
+    pub(super) has_cycle: bool,
+}
+
+/// Its storage is reused from one function to the next.
+#[derive(Default)]
+pub(super) struct Graph {
+    /// Parents first.
+    pub(super) ops: Vec<OpNode>,
+    /// The ops that have a tensor, each after those inside it.
+    pub(super) post_order: Vec<OpId>,
+    pub(super) values: Vec<ValueNode>,
+    pub(super) operands: Vec<OperandNode>,
+    pub(super) edges: Vec<Edge>,
+    pub(super) blocks: Vec<BlockNode>,
+    pub(super) regions: Vec<RegionNode>,
+    /// Pairs of results that may be one buffer whatever is decided.
+    pub(super) twins: Vec<(ValueId, ValueId)>,
+    pub(super) causes: Vec<Cause>,
+    /// These tables span the module and are never cleared, so an entry counts only if its node points back.
+    pub(super) value_ids: Table<Value, ValueId>,
+    pub(super) operand_ids: Table<Use, OperandId>,
+    pub(super) block_ids: Table<Block, BlockId>,
+}
+
+impl Graph {
+    pub(super) fn clear(&mut self) {
+        self.ops.clear();
+        self.post_order.clear();
+        self.values.clear();
+        self.operands.clear();
+        self.edges.clear();
+        self.blocks.clear();
+        self.regions.clear();
+        self.twins.clear();
+        self.causes.clear();
+    }
+
+    #[inline]
+    pub(super) fn value_id(&self, value: Value) -> Option<ValueId> {
+        Some(self.value_ids[value]).filter(|id| self.values.get(id.0 as usize).is_some_and(|node| node.value == value))
+    }
+
+    #[inline]
+    pub(super) fn operand_id(&self, slot: Use) -> Option<OperandId> {
+        Some(self.operand_ids[slot]).filter(|id| self.operands.get(id.0 as usize).is_some_and(|node| node.slot == slot))
+    }
+
+    pub(super) fn region_of(&self, ir: &tenbuf_ir::Ir, region: Region) -> Option<&RegionNode> {
+        let entry = region.entry(ir)?;
+        let node = self.blocks.get(self.block_ids[entry].0 as usize).filter(|node| node.block == entry)?;
+        Some(&self[node.region])
+    }
+
+    pub(super) fn all_values(&self) -> impl Iterator<Item = ValueId> + use<> {
+        (0..self.values.len() as u32).map(ValueId)
+    }
+
+    pub(super) fn all_operands(&self) -> impl Iterator<Item = OperandId> + use<> {
+        (0..self.operands.len() as u32).map(OperandId)
+    }
+
+    pub(super) fn operands_of(&self, op: OpId) -> impl Iterator<Item = OperandId> + use<> {
+        self[op].operands.clone().map(OperandId)
+    }
+
+    /// The operands that hold `value`, latest first.
+    pub(super) fn uses(&self, value: ValueId) -> impl Iterator<Item = OperandId> {
+        std::iter::successors(self[value].last_use, |&operand| self[operand].previous_use)
+    }
+
+    pub(super) fn outgoing(&self, operand: OperandId) -> &[Edge] {
+        let Range { start, end } = self[operand].edges;
+        &self.edges[start as usize..end as usize]
+    }
+
+    pub(super) fn incoming(&self, value: ValueId) -> impl Iterator<Item = &Edge> + Clone {
+        std::iter::successors(self[value].incoming.map(|edge| &self[edge]), |edge| edge.next_incoming.map(|next| &self[next]))
+    }
+
+    /// Where the op of `operand` writes.
+    #[inline]
+    pub(super) fn write_position(&self, operand: OperandId) -> Position {
+        self[self[operand].op].write
+    }
+
+    /// Whether the old contents matter to the op, or to what is made of its aliases.
+    pub(super) fn needs_contents(&self, operand: OperandId) -> bool {
+        match self[operand].access {
+            Access::None => self.outgoing(operand).iter().any(|edge| self[edge.to].is_needed),
+            access => access.reads(),
+        }
+    }
+
+    pub(super) fn refuse(&mut self, operand: OperandId, cause: Cause) {
+        self[operand].decision = Decision::Copy(self.causes.len() as u32);
+        self.causes.push(cause);
+    }
+}

@@ -1,0 +1,131 @@
+//! The state of the analysis of one function, and the answers that models get from it.
+
+use std::cell::OnceCell;
+
+use hashbrown::HashMap;
+use tenbuf_ir::bufferize::{Access, Aliases, Analysis, BufferizeOptions, Summary};
+use tenbuf_ir::interfaces::Function;
+use tenbuf_ir::{Ir, Op, Region, Symbols, Use, Value};
+
+use super::classes::Classes;
+use super::graph::{Decision, Graph, Position, ValueId};
+use super::place::Places;
+
+pub(super) struct State<'a> {
+    pub(super) ir: &'a Ir,
+    pub(super) options: &'a BufferizeOptions,
+    pub(super) symbols: &'a Symbols,
+    pub(super) summaries: HashMap<Op, Summary>,
+    /// Whether this function is under `copy-before-write`.
+    pub(super) copy_before_write: bool,
+    pub(super) graph: Graph,
+    pub(super) places: Places,
+    pub(super) classes: Classes,
+    /// For each value, the first that is the same whole buffer. Empty until all is decided.
+    pub(super) equivalents: Vec<ValueId>,
+    pub(super) write_positions: OnceCell<Vec<Position>>,
+}
+
+impl<'a> State<'a> {
+    pub(super) fn new(ir: &'a Ir, options: &'a BufferizeOptions, symbols: &'a Symbols) -> Self {
+        State {
+            ir,
+            options,
+            symbols,
+            summaries: HashMap::new(),
+            copy_before_write: false,
+            graph: Graph::default(),
+            places: Places::default(),
+            classes: Classes::default(),
+            equivalents: Vec::new(),
+            write_positions: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.graph.clear();
+        self.places.clear();
+        self.classes.clear();
+        self.equivalents.clear();
+        self.write_positions.take();
+    }
+
+    /// The class of `value`, once there are classes.
+    fn class_of(&self, value: Value) -> Option<ValueId> {
+        self.graph.value_id(value).filter(|_| !self.classes.is_empty()).map(|id| self.classes.find(id))
+    }
+}
+
+impl Analysis for State<'_> {
+    fn ir(&self) -> &Ir {
+        self.ir
+    }
+
+    fn options(&self) -> &BufferizeOptions {
+        self.options
+    }
+
+    fn summary(&self, call: Op) -> Option<&Summary> {
+        self.summaries.get(&Function::called_by(self.ir, call, self.symbols)?.0)
+    }
+
+    fn access(&self, operand: Use) -> Access {
+        self.graph.operand_id(operand).map_or(Access::ReadWrite, |id| self.graph[id].access)
+    }
+
+    fn aliasing_values(&self, operand: Use) -> Aliases {
+        let edges = self.graph.operand_id(operand).map_or(&[][..], |id| self.graph.outgoing(id));
+        edges.iter().fold(Aliases::none(), |all, edge| all.and(self.graph[edge.to].value, edge.relation, edge.definite))
+    }
+
+    fn aliasing_operands(&self, value: Value) -> Vec<Use> {
+        let edges = self.graph.value_id(value).into_iter().flat_map(|id| self.graph.incoming(id));
+        edges.map(|edge| self.graph[edge.from].slot).collect()
+    }
+
+    fn is_read(&self, value: Value) -> bool {
+        self.graph.value_id(value).is_none_or(|id| self.graph[id].is_needed)
+    }
+
+    fn is_written(&self, value: Value) -> bool {
+        self.class_of(value).is_none_or(|class| self.classes.first_write(class).is_some())
+    }
+
+    fn has_writes(&self, region: Region) -> bool {
+        let positions = self.write_positions.get_or_init(|| {
+            let writes = self.graph.operands.iter().filter(|it| it.access.writes() && it.decision == Decision::InPlace);
+            writes.map(|operand| self.graph[operand.op].write).collect()
+        });
+        self.equivalents.is_empty()
+            || self.graph.region_of(self.ir, region).is_some_and(|node| {
+                positions.get(positions.partition_point(|&at| at < node.start)).is_some_and(|&at| at <= node.end)
+            })
+    }
+
+    fn is_undefined(&self, value: Value) -> bool {
+        self.graph.value_id(value).is_some_and(|id| self.graph[id].is_undefined)
+    }
+
+    fn is_in_place(&self, operand: Use) -> bool {
+        self.graph.operand_id(operand).is_some_and(|id| self.graph[id].decision == Decision::InPlace)
+    }
+
+    fn are_equivalent(&self, a: Value, b: Value) -> bool {
+        let (Some(a), Some(b)) = (self.graph.value_id(a), self.graph.value_id(b)) else { return a == b };
+        match self.equivalents.is_empty() {
+            true => self.graph[a].place.extent == self.graph[b].place.extent,
+            false => self.equivalents[a.0 as usize] == self.equivalents[b.0 as usize],
+        }
+    }
+
+    fn alias_class(&self, value: Value) -> Value {
+        self.class_of(value).map_or(value, |class| self.graph[class].value)
+    }
+
+    fn is_confined(&self, value: Value, region: Region, except: Option<Value>) -> bool {
+        let (Some(class), Some(region)) = (self.class_of(value), self.graph.region_of(self.ir, region)) else { return false };
+        let (position, only) = self.classes.first_definition(class);
+        let inside = position > region.start || (position == region.start && only.is_some_and(|it| Some(self.graph[it].value) == except));
+        inside && self.classes.read_only(class).is_none()
+    }
+}

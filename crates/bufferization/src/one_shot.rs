@@ -1,0 +1,125 @@
+//! `--one-shot-bufferize`: the analysis, then the rewrite.
+
+use tenbuf_ir::bufferize::{BufferizeOptions, Heuristic, Layout};
+use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef, PassOptions};
+use tenbuf_ir::{Ir, Op, Result, Symbols, register_pass};
+
+use crate::analysis::{Annotations, analyze_with};
+use crate::rewrite::rewrite;
+
+/// One-Shot Bufferize as a pass, for options that have no spelling in a pipeline's text, such as hooks.
+#[derive(Clone, Default)]
+pub struct OneShotBufferize {
+    options: BufferizeOptions,
+    analysis_only: bool,
+    print_conflicts: bool,
+    dump_alias_sets: bool,
+}
+
+impl OneShotBufferize {
+    /// The pass with these options.
+    pub fn new(options: BufferizeOptions) -> Self {
+        OneShotBufferize { options, ..Self::default() }
+    }
+}
+
+/// Rewrites the tensor ops under `root` to work on buffers. Nothing is freed.
+pub fn bufferize(ir: &mut Ir, root: Op, options: &BufferizeOptions) -> Result<()> {
+    OneShotBufferize::new(options.clone()).run(ir, &[root], &mut PassContext::new())
+}
+
+impl Pass for OneShotBufferize {
+    fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
+        let symbols = Symbols::new(ir);
+        let mut annotations = Annotations::default();
+        (annotations.conflicts, annotations.alias_sets) = (self.print_conflicts, self.dump_alias_sets);
+        let decisions = analyze_with(ir, roots, &self.options, &symbols, self.analysis_only.then_some(&mut annotations))?;
+        cx.count("num-tensor-in-place", decisions.in_place);
+        cx.count("num-tensor-out-of-place", decisions.copies().count() as u64);
+        cx.count("num-extra-analysis-steps", decisions.extra_steps);
+        if self.analysis_only {
+            annotations.apply(ir);
+        } else {
+            let counts = rewrite(ir, &self.options, symbols, decisions)?;
+            cx.count("num-buffer-alloc", counts.allocations);
+        }
+        Ok(())
+    }
+}
+
+const LAYOUTS: &[&str] = &["infer-layout-map", "identity-layout-map", "fully-dynamic-layout-map"];
+const HEURISTICS: &[&str] = &["bottom-up", "top-down", "bottom-up-from-terminators", "fuzzer"];
+
+const OPTIONS: &[OptionDef] = &[
+    OptionDef::flag("allow-return-allocs-from-loops", false, "Let a loop yield another buffer than it was given"),
+    OptionDef::flag("allow-unknown-ops", false, "Leave ops that have no buffer form on tensors"),
+    OptionDef::unsigned("analysis-fuzzer-seed", 0, "The seed of the `fuzzer` heuristic"),
+    OptionDef::choice("analysis-heuristic", "bottom-up", HEURISTICS, "The order in which ops are decided"),
+    OptionDef::unsigned("buffer-alignment", 64, "The alignment of new buffers in bytes; 0 for none"),
+    OptionDef::flag("bufferize-function-boundaries", false, "Rewrite function signatures, calls and returns too"),
+    OptionDef::flag("check-parallel-regions", true, "Give each parallel run its own copy of an outer buffer that it writes"),
+    OptionDef::flag("copy-before-write", false, "Copy before every write"),
+    OptionDef::list("dialect-filter", "Rewrite only the ops of these dialects"),
+    OptionDef::flag("dump-alias-sets", false, "With test-analysis-only, also record the alias sets"),
+    OptionDef::choice("function-boundary-type-conversion", LAYOUTS[0], LAYOUTS, "The layout of buffers in signatures"),
+    OptionDef::flag("must-infer-memory-space", false, "Refuse a buffer whose memory space does not follow from its operands"),
+    OptionDef::list("no-analysis-func-filter", "Copy before every write in these functions"),
+    OptionDef::flag("print-conflicts", false, "With test-analysis-only, also record the conflicts"),
+    OptionDef::flag("test-analysis-only", false, "Only record the decisions, as attributes"),
+    OptionDef::choice("unknown-type-conversion", LAYOUTS[2], LAYOUTS, "The layout of buffers from ops that stay on tensors"),
+    OptionDef::flag("use-encoding-for-memory-space", false, "Take a tensor's encoding as its memory space"),
+];
+
+fn layout(word: &str) -> Layout {
+    match word {
+        "identity-layout-map" => Layout::Identity,
+        "fully-dynamic-layout-map" => Layout::FullyDynamic,
+        _ => Layout::Infer,
+    }
+}
+
+fn create(given: &PassOptions) -> Result<Box<dyn Pass>, String> {
+    let mut options = BufferizeOptions::default();
+    options.allow_return_allocs_from_loops = given.flag("allow-return-allocs-from-loops");
+    options.allow_unknown_ops = given.flag("allow-unknown-ops");
+    options.alignment = given.unsigned("buffer-alignment");
+    options.function_boundaries = given.flag("bufferize-function-boundaries");
+    options.check_parallel_regions = given.flag("check-parallel-regions");
+    options.copy_before_write = given.flag("copy-before-write");
+    options.dialect_filter = given.list("dialect-filter").into();
+    options.boundary_layout = layout(given.text("function-boundary-type-conversion"));
+    options.must_infer_memory_space = given.flag("must-infer-memory-space");
+    options.no_analysis_functions = given.list("no-analysis-func-filter").into();
+    options.unknown_layout = layout(given.text("unknown-type-conversion"));
+    options.encoding_as_memory_space = given.flag("use-encoding-for-memory-space");
+    options.heuristic = match given.text("analysis-heuristic") {
+        "top-down" => Heuristic::TopDown,
+        "bottom-up-from-terminators" => Heuristic::BottomUpFromTerminators,
+        "fuzzer" => Heuristic::Fuzzer(given.unsigned("analysis-fuzzer-seed") as u32),
+        _ => Heuristic::BottomUp,
+    };
+    let pass = OneShotBufferize {
+        analysis_only: given.flag("test-analysis-only"),
+        print_conflicts: given.flag("print-conflicts"),
+        dump_alias_sets: given.flag("dump-alias-sets"),
+        options,
+    };
+    pass.contradiction().map_or(Ok(Box::new(pass.clone())), |problem| Err(problem.into()))
+}
+
+impl OneShotBufferize {
+    fn contradiction(&self) -> Option<&'static str> {
+        let options = &self.options;
+        let rules = [
+            (options.must_infer_memory_space && options.encoding_as_memory_space, "only one of 'must-infer-memory-space' and 'use-encoding-for-memory-space' are allowed"),
+            (options.unknown_layout == Layout::Infer, "Invalid option: 'infer-layout-map' is not a valid value for 'unknown-type-conversion'"),
+            (options.copy_before_write && self.analysis_only, "Invalid option: 'copy-before-write' cannot be used with 'test-analysis-only'"),
+            (self.print_conflicts && !self.analysis_only, "Invalid option: 'print-conflicts' requires 'test-analysis-only'"),
+            (self.dump_alias_sets && !self.analysis_only, "Invalid option: 'dump-alias-sets' requires 'test-analysis-only'"),
+            (options.alignment != 0 && !options.alignment.is_power_of_two(), "Invalid option: 'buffer-alignment' must be 0 or a power of two"),
+        ];
+        rules.into_iter().find(|&(broken, _)| broken).map(|(_, problem)| problem)
+    }
+}
+
+register_pass!(PassDef::new("one-shot-bufferize", "Turn tensors into buffers, copying only where needed", create).with_options(OPTIONS));

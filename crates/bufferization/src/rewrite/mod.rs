@@ -1,0 +1,175 @@
+//! Rewrites ops to work on buffers, as the analysis has decided.
+//!
+//! Functions go callee first, so that a call finds its callee's signature. Within one, each op goes after the
+//! definitions of its operands, and after its own regions.
+//!
+//! **Cost:** one visit per op. **Upstream** wraps every value in conversion ops and folds them away afterwards.
+
+mod services;
+mod types;
+
+use services::Services;
+use smallvec::SmallVec;
+use tenbuf_dialect_bufferization::{ToBuffer, ToTensor};
+use tenbuf_ir::bufferize::{BufferRewriter, Bufferizable, BufferizeOptions, Resolution, identity_buffer_type};
+use tenbuf_ir::decl::Trait;
+use tenbuf_ir::interfaces::Function;
+use tenbuf_ir::{Builder, Cfg, Diagnostic, Id, InsertPoint, Ir, Op, Region, Result, Symbols, Value, with_stack};
+
+use crate::analysis::{Decisions, PlannedCopy, has_tensors};
+
+/// How many buffers a rewrite made and copied for operands that are not in place.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Counts {
+    pub(crate) allocations: u64,
+}
+
+pub(crate) fn rewrite(ir: &mut Ir, options: &BufferizeOptions, symbols: Symbols, mut decisions: Decisions) -> Result<Counts> {
+    let _span = tracing::info_span!("rewrite").entered();
+    let units = std::mem::take(&mut decisions.units);
+    let mut driver = Driver { ir, services: Services::new(options, symbols, decisions), leftovers: Vec::new() };
+    for unit in units {
+        driver.op(unit, true)?;
+    }
+    driver.finish()
+}
+
+struct Driver<'a> {
+    ir: &'a mut Ir,
+    services: Services<'a>,
+    /// The ops that had a tensor left when their turn was over.
+    leftovers: Vec<Op>,
+}
+
+impl Driver<'_> {
+    fn rewriter(&mut self, op: Op) -> BufferRewriter<'_> {
+        let ir = &*self.ir;
+        let is_closed = |parent: Op| parent.model::<dyn Bufferizable>(ir).is_some_and(|model| !model.admits_new_ops());
+        let anchor = op.ancestors(ir).find(|inner| !inner.parent(ir).is_some_and(is_closed)).unwrap_or(op);
+        let loc = op.loc(ir);
+        BufferRewriter::new(Builder::new(self.ir, InsertPoint::Before(anchor), loc), &mut self.services)
+    }
+
+    fn region(&mut self, region: Region) -> Result<()> {
+        let mut blocks: SmallVec<[_; 1]> = region.blocks(self.ir).collect();
+        if blocks.len() > 1 {
+            let cfg = Cfg::new(self.ir, region);
+            blocks.sort_by_key(|&block| cfg.rank(block).unwrap_or(usize::MAX));
+        }
+        for block in blocks {
+            let mut next = block.first(self.ir);
+            while let Some(op) = next {
+                next = op.next(self.ir);
+                self.op(op, false)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn op(&mut self, op: Op, is_unit: bool) -> Result<()> {
+        let ir = &*self.ir;
+        let in_signature = |it: Function| it.inputs(ir).iter().chain(it.outputs(ir)).any(|ty| ty.is_tensor());
+        let has_work = has_tensors(ir, op) || Function::of(ir, op).is_some_and(in_signature);
+        let is_due = (has_work || !op.regions(ir).is_empty()) && (is_unit || !op.has(ir, Trait::Isolated));
+        if !is_due || std::mem::replace(&mut self.services.visited[op], true) {
+            return Ok(());
+        }
+        let Some(model) = self.services.options.model(ir, op).filter(|_| has_work) else {
+            self.leftovers.extend(has_work.then_some(op));
+            return self.regions(op);
+        };
+        let views = self.copy_operands(op, model)?;
+        if !op.regions(self.ir).is_empty() {
+            model.bufferize_arguments(op, &mut self.rewriter(op))?;
+            self.regions(op)?;
+        }
+        let (first_new, after) = (self.ir.ops_made(), (!views.is_empty()).then(|| InsertPoint::after(self.ir, op)));
+        model.bufferize(op, &mut self.rewriter(op))?;
+        for new in (first_new..self.ir.ops_made()).map(Op::from_index) {
+            if !new.is_erased(self.ir) {
+                with_stack(|| self.op(new, false))?;
+            }
+        }
+        for (view, stand_in, plan) in views {
+            self.copy_view(op, after.expect("there is a view"), view, stand_in, plan)?;
+        }
+        self.leftovers.extend((!op.is_erased(self.ir) && has_tensors(self.ir, op)).then_some(op));
+        Ok(())
+    }
+
+    fn regions(&mut self, op: Op) -> Result<()> {
+        (0..op.regions(self.ir).len()).try_for_each(|index| with_stack(|| self.region(op.region(self.ir, index))))
+    }
+
+    /// Gives new buffers to the operands that are not in place. Where a view is to be copied instead, its uses move
+    /// to a stand-in; a detached op keeps hold of the view, whatever the model replaces it with.
+    fn copy_operands(&mut self, op: Op, model: &dyn Bufferizable) -> Result<SmallVec<[(Op, Value, PlannedCopy); 1]>> {
+        let mut views = SmallVec::new();
+        for slot in op.slots(self.ir) {
+            let Some(plan) = self.services.decisions.take_copy(slot) else { continue };
+            if model.resolution(slot, self.ir) == Resolution::Never {
+                continue;
+            }
+            let mut rw = self.rewriter(op);
+            if let Some(view) = plan.result {
+                let ty = view.ty(&rw);
+                let stand_in = rw.placeholder(ty);
+                rw.replace_uses(view, stand_in);
+                views.push((self.services.hold(self.ir, view), stand_in, plan));
+            } else {
+                let tensor = slot.get(&rw);
+                let (buffer, ty) = (new_buffer(&mut rw, tensor, plan.with_contents)?, tensor.ty(&rw));
+                let copy = rw.tensor_of(buffer, ty);
+                rw.set_operand(slot, copy);
+            }
+        }
+        Ok(views)
+    }
+
+    fn copy_view(&mut self, op: Op, at: InsertPoint, holder: Op, stand_in: Value, plan: PlannedCopy) -> Result<()> {
+        let (view, loc) = (holder.operand(self.ir, 0), op.loc(self.ir));
+        self.ir.erase(holder);
+        let mut rw = BufferRewriter::new(Builder::new(self.ir, at, loc), &mut self.services);
+        let buffer = new_buffer(&mut rw, view, plan.with_contents)?;
+        rw.set_buffer(stand_in, buffer);
+        Ok(())
+    }
+
+    /// Removes what turned out to be unused, and refuses the ops that were left with tensors.
+    fn finish(mut self) -> Result<Counts> {
+        let (ir, options) = (&mut *self.ir, self.services.options);
+        for &op in &self.leftovers {
+            if op.is_erased(ir) || op.is::<ToTensor>(ir) || op.is::<ToBuffer>(ir) {
+                continue;
+            }
+            let is_dead = op.is_unused(ir) && op.is_pure(ir) && !op.has(ir, Trait::Terminator);
+            let is_excused = options.allow_unknown_ops || !options.allows(ir, op) || is_dead;
+            if !is_excused && has_tensors(ir, op) && !op.has(ir, Trait::Terminator) {
+                return Err(not_bufferized(ir, op));
+            }
+        }
+        for &op in &self.leftovers {
+            self.services.restore_tensors(ir, op);
+        }
+        Ok(Counts { allocations: self.services.remove_unused(ir, &self.leftovers) })
+    }
+}
+
+fn new_buffer(rw: &mut BufferRewriter, tensor: Value, with_contents: bool) -> Result<Value> {
+    let buffer = rw.buffer_of(tensor)?;
+    let ty = identity_buffer_type(tensor.ty(rw), buffer.ty(rw).memory_space());
+    let new = rw.allocate_like(buffer, ty)?;
+    if with_contents {
+        rw.copy(buffer, new)?;
+    }
+    Ok(new)
+}
+
+fn not_bufferized(ir: &Ir, op: Op) -> Diagnostic {
+    let cure = match op.has(ir, Trait::Elementwise) {
+        true => "turn it into a linalg op first (mlir-opt --convert-elementwise-to-linalg)",
+        false => "lower it first",
+    };
+    Diagnostic::error(op.loc(ir), format!("op was not bufferized: '{}' has no buffer form", op.name(ir)))
+        .help(format!("{cure}, or pass `allow-unknown-ops` to leave it on tensors"))
+}

@@ -1,0 +1,223 @@
+//! What the driver does for models: buffers for tensors, allocations, copies, casts and constants.
+
+use hashbrown::HashMap;
+use tenbuf_dialect_bufferization::{self as bufferization, ToBuffer, ToTensor};
+use tenbuf_dialect_memref as memref;
+use tenbuf_ir::bufferize::{BufferServices, BufferizeOptions};
+use tenbuf_ir::{
+    Attr, Builder, DYNAMIC, Diagnostic, Ident, InsertPoint, Ir, Loc, Op, OpState, OpView, Result, Symbols, Table, Type, Value,
+};
+
+use crate::analysis::Decisions;
+
+pub(super) struct Services<'a> {
+    pub(super) options: &'a BufferizeOptions,
+    pub(super) symbols: Symbols,
+    pub(super) decisions: Decisions,
+    /// The buffer of each tensor whose definition has been rewritten.
+    pub(super) buffers: Table<Value, Option<Value>>,
+    /// The `to_buffer` of each tensor whose definition stays.
+    wrapped: HashMap<Value, Value>,
+    pub(super) predicted: HashMap<Value, Type>,
+    pub(super) visited: Table<Op, bool>,
+    /// The global for each constant of each symbol table. A table is indexed when it is first needed.
+    globals: HashMap<Op, HashMap<(Attr, Type), Ident>>,
+    allocations: Vec<Op>,
+    conversions: Vec<Op>,
+}
+
+impl<'a> Services<'a> {
+    pub(super) fn new(options: &'a BufferizeOptions, symbols: Symbols, decisions: Decisions) -> Self {
+        let (buffers, wrapped, predicted, visited, globals, allocations, conversions) = Default::default();
+        Services { options, symbols, decisions, buffers, wrapped, predicted, visited, globals, allocations, conversions }
+    }
+
+    /// An op in no block that uses `value`, and so follows it through replacements.
+    pub(super) fn hold(&mut self, ir: &mut Ir, value: Value) -> Op {
+        let mut state = OpState::new(ToBuffer::kind(), Loc::UNKNOWN);
+        state.operands.push(value);
+        let holder = ir.create(state);
+        self.visited[holder] = true;
+        holder
+    }
+
+    /// Marks the op of `value` as a conversion that is to stay.
+    fn conversion(&mut self, ir: &Ir, value: Value) -> Value {
+        let op = value.owner(ir);
+        self.visited[op] = true;
+        self.conversions.push(op);
+        value
+    }
+
+    /// Gives `op`, which stays on tensors, a `to_tensor` for each operand whose definition is gone.
+    pub(super) fn restore_tensors(&mut self, ir: &mut Ir, op: Op) {
+        for slot in op.slots(ir) {
+            let (tensor, ty) = (slot.get(ir), slot.get(ir).ty(ir));
+            if let Some(buffer) = self.buffers[tensor] {
+                let restored = bufferization::to_tensor(&mut Builder::before(ir, op), buffer, ty);
+                ir.set_operand(slot, restored);
+            }
+        }
+    }
+
+    /// Erases the conversions and allocations that nothing uses, and counts the allocations that remain.
+    pub(super) fn remove_unused(&mut self, ir: &mut Ir, leftovers: &[Op]) -> u64 {
+        let tensors: Vec<Op> = leftovers.iter().copied().filter(|op| op.is::<ToTensor>(ir)).collect();
+        for &op in self.conversions.iter().rev().chain(&tensors).chain(self.allocations.iter().rev()) {
+            if !op.is_erased(ir) && op.is_unused(ir) {
+                ir.erase(op);
+            }
+        }
+        self.allocations.iter().filter(|op| !op.is_erased(ir)).count() as u64
+    }
+
+    fn alignment(&self) -> Option<i64> {
+        Some(self.options.alignment as i64).filter(|&bytes| bytes != 0)
+    }
+
+    /// The constant globals of `table` that have the right alignment.
+    fn existing_globals(&self, ir: &Ir, table: Op) -> HashMap<(Attr, Type), Ident> {
+        let mut found = HashMap::new();
+        for op in table.children(ir).filter(|op| op.is::<memref::Global>(ir) && op.attr(ir, "constant").is_some()) {
+            let ty = op.attr(ir, "type").and_then(Attr::as_type).filter(|_| op.attr(ir, "alignment").and_then(Attr::as_int) == self.alignment());
+            if let (Some(value), Some(ty), Some(name)) = (op.attr(ir, "initial_value"), ty, op.symbol_name(ir)) {
+                found.entry((value, ty)).or_insert(name);
+            }
+        }
+        found
+    }
+}
+
+impl BufferServices for Services<'_> {
+    fn options(&self) -> &BufferizeOptions {
+        self.options
+    }
+
+    fn symbols(&self) -> &Symbols {
+        &self.symbols
+    }
+
+    fn is_recursive(&self, function: Op) -> bool {
+        self.decisions.recursive.contains(&function)
+    }
+
+    fn buffer_of(&mut self, b: &mut Builder, tensor: Value) -> Result<Value> {
+        if let Some(buffer) = self.known_buffer(b, tensor) {
+            return Ok(buffer);
+        }
+        let (ty, at) = (self.options.unknown_type(b, tensor)?, InsertPoint::after_value(b, tensor));
+        let buffer = bufferization::to_buffer(&mut b.moved(at), tensor, ty);
+        self.wrapped.insert(tensor, buffer);
+        Ok(self.conversion(b, buffer))
+    }
+
+    fn set_buffer(&mut self, b: &mut Builder, tensor: Value, buffer: Value) {
+        self.buffers[tensor] = Some(buffer);
+        let options = self.options;
+        let stays = |ir: &Ir, user: Op| user.block(ir).is_some() && options.model(ir, user).is_none();
+        if tensor.users(b).any(|user| stays(b, user)) {
+            let ty = tensor.ty(b);
+            let restored = bufferization::to_tensor(b, buffer, ty);
+            self.conversion(b, restored);
+            b.replace_uses_if(tensor, restored, |ir, slot| stays(ir, slot.owner(ir)));
+        }
+    }
+
+    fn argument_type(&mut self, b: &mut Builder, argument: Value) -> Result<Type> {
+        self.predict_argument(b, argument)
+    }
+
+    fn allocate(&mut self, b: &mut Builder, ty: Type, sizes: &[Value]) -> Result<Value> {
+        if let Some(hook) = &self.options.allocate {
+            return hook(b, ty, sizes);
+        }
+        let buffer = memref::alloc(b, ty, sizes, self.alignment());
+        self.allocations.push(buffer.owner(b));
+        Ok(buffer)
+    }
+
+    fn allocate_like(&mut self, b: &mut Builder, buffer: Value, ty: Type) -> Result<Value> {
+        let shape = ty.shape().ok_or_else(|| Diagnostic::error(b.loc, "copying of unranked tensors is not implemented"))?;
+        // Asking an allocation for its own sizes would keep it alive when nothing else uses it.
+        let source = buffer.defined_by::<memref::Alloc>(b).filter(|_| buffer.ty(b).dims() == shape);
+        let sizes: Vec<Value> = match source {
+            Some(alloc) => alloc.dynamic_sizes(b).into(),
+            None => (0..shape.len()).filter(|&dim| shape[dim] == DYNAMIC).map(|dim| memref::dim(b, buffer, dim)).collect(),
+        };
+        self.allocate(b, ty, &sizes)
+    }
+
+    fn copy(&mut self, b: &mut Builder, from: Value, to: Value) -> Result<()> {
+        match &self.options.copy {
+            Some(hook) => hook(b, from, to)?,
+            None => _ = memref::copy(b, from, to),
+        }
+        Ok(())
+    }
+
+    fn cast(&mut self, b: &mut Builder, buffer: Value, ty: Type) -> Value {
+        memref::cast(b, buffer, ty)
+    }
+
+    fn convert(&mut self, b: &mut Builder, buffer: Value, ty: Type) -> Result<Value> {
+        let from = buffer.ty(b);
+        if from == ty {
+            return Ok(buffer);
+        }
+        let origin = self.uncast(b, buffer);
+        if let Some(source) = [buffer, origin].into_iter().find(|source| surely_fits(source.ty(b), ty)) {
+            return Ok(memref::cast(b, source, ty));
+        }
+        // A layout with run-time parameters cannot be allocated, but a plain buffer may fit it.
+        let plain = ty.with_layout(None);
+        let copy = self.allocate_like(b, buffer, if surely_fits(plain, ty) { plain } else { ty })?;
+        self.copy(b, buffer, copy)?;
+        Ok(memref::cast(b, copy, ty))
+    }
+
+    fn uncast(&self, b: &Builder, buffer: Value) -> Value {
+        // Bounded, because many values may end one long chain of casts.
+        let sources = std::iter::successors(Some(buffer), |inner| Some(inner.defined_by::<memref::Cast>(b)?.source(b)));
+        sources.take(16).last().unwrap_or(buffer)
+    }
+
+    fn constant_buffer(&mut self, b: &mut Builder, value: Attr, ty: Type) -> Result<Value> {
+        let table = Symbols::table_of(b, b.at.block(b).parent(b).expect("the builder is inside an op"));
+        if !self.globals.contains_key(&table) {
+            self.globals.insert(table, self.existing_globals(b, table));
+        }
+        // A global's contents have no encoding.
+        let value = value.as_dense().map_or(value, |dense| dense.reshape(Type::tensor(ty.dims(), ty.element())));
+        let alignment = self.alignment();
+        let name = *self.globals.entry(table).or_default().entry((value, ty)).or_insert_with(|| {
+            let shape: Vec<String> = ty.dims().iter().map(i64::to_string).collect();
+            let name = self.symbols.fresh_name(table, &format!("__constant_{}x{}", shape.join("x"), ty.element()));
+            let at = InsertPoint::start(b, table.entry(b, 0));
+            let global = memref::global(&mut b.moved(at), name.as_str(), ty, value, alignment);
+            self.symbols.add(b, global);
+            name
+        });
+        Ok(memref::get_global(b, name.as_str(), ty))
+    }
+}
+
+impl Services<'_> {
+    /// The buffer of `tensor`, if it has one yet.
+    #[inline]
+    pub(super) fn known_buffer(&self, ir: &Ir, tensor: Value) -> Option<Value> {
+        let converted = || Some(tensor.defined_by::<ToTensor>(ir)?.buffer(ir));
+        self.buffers[tensor].or_else(converted).or_else(|| self.wrapped.get(&tensor).copied())
+    }
+}
+
+/// Whether a cast between the types is valid and promises nothing about the layout that might be false.
+fn surely_fits(from: Type, to: Type) -> bool {
+    let promises = |from: i64, to: i64| from == DYNAMIC && to != DYNAMIC;
+    let layout_fits = match (from.strides_and_offset(), to.strides_and_offset()) {
+        _ if from.layout() == to.layout() => true,
+        _ if to.has_identity_layout() && to.rank().is_some() && !to.has_static_shape() => to.rank() <= Some(1) && from.strides_and_offset() == to.strides_and_offset(),
+        (Some(from), Some(to)) => !promises(from.1, to.1) && !from.0.iter().zip(&to.0).any(|(&from, &to)| promises(from, to)),
+        _ => to.rank().is_none() || from.rank().is_none(),
+    };
+    from == to || (layout_fits && memref::is_cast_compatible(from, to))
+}
