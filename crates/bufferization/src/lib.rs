@@ -1,1 +1,12 @@
-//! One-Shot Bufferize, buffer deallocation and memory planning in near-linear time.
+//! One-Shot Bufferize, buffer deallocation and memory planning, in near-linear time.
+//!
+//! Linking this crate registers its passes. It knows the ops of its input only through the interfaces of
+//! [`tenbuf_ir`], so an op of any dialect gets all that the built-in ones get.
+
+mod analysis;
+mod dealloc;
+mod one_shot;
+mod rewrite;
+
+pub use analysis::{Cause, Decisions, PlannedCopy, analyze};
+pub use one_shot::{OneShotBufferize, bufferize};

@@ -33,7 +33,8 @@ impl Pass for OneShotBufferize {
         let symbols = Symbols::new(ir);
         let mut annotations = Annotations::default();
         (annotations.conflicts, annotations.alias_sets) = (self.print_conflicts, self.dump_alias_sets);
-        let decisions = analyze_with(ir, roots, &self.options, &symbols, self.analysis_only.then_some(&mut annotations))?;
+        let decisions =
+            analyze_with(ir, roots, &self.options, &symbols, self.analysis_only.then_some(&mut annotations))?;
         cx.count("num-tensor-in-place", decisions.in_place);
         cx.count("num-tensor-out-of-place", decisions.copies().count() as u64);
         cx.count("num-extra-analysis-steps", decisions.extra_steps);
@@ -57,16 +58,29 @@ const OPTIONS: &[OptionDef] = &[
     OptionDef::choice("analysis-heuristic", "bottom-up", HEURISTICS, "The order in which ops are decided"),
     OptionDef::unsigned("buffer-alignment", 64, "The alignment of new buffers in bytes; 0 for none"),
     OptionDef::flag("bufferize-function-boundaries", false, "Rewrite function signatures, calls and returns too"),
-    OptionDef::flag("check-parallel-regions", true, "Give each parallel run its own copy of an outer buffer that it writes"),
+    OptionDef::flag(
+        "check-parallel-regions",
+        true,
+        "Give each parallel run its own copy of an outer buffer that it writes",
+    ),
     OptionDef::flag("copy-before-write", false, "Copy before every write"),
     OptionDef::list("dialect-filter", "Rewrite only the ops of these dialects"),
     OptionDef::flag("dump-alias-sets", false, "With test-analysis-only, also record the alias sets"),
     OptionDef::choice("function-boundary-type-conversion", LAYOUTS[0], LAYOUTS, "The layout of buffers in signatures"),
-    OptionDef::flag("must-infer-memory-space", false, "Refuse a buffer whose memory space does not follow from its operands"),
+    OptionDef::flag(
+        "must-infer-memory-space",
+        false,
+        "Refuse a buffer whose memory space does not follow from its operands",
+    ),
     OptionDef::list("no-analysis-func-filter", "Copy before every write in these functions"),
     OptionDef::flag("print-conflicts", false, "With test-analysis-only, also record the conflicts"),
     OptionDef::flag("test-analysis-only", false, "Only record the decisions, as attributes"),
-    OptionDef::choice("unknown-type-conversion", LAYOUTS[2], LAYOUTS, "The layout of buffers from ops that stay on tensors"),
+    OptionDef::choice(
+        "unknown-type-conversion",
+        LAYOUTS[2],
+        LAYOUTS,
+        "The layout of buffers from ops that stay on tensors",
+    ),
     OptionDef::flag("use-encoding-for-memory-space", false, "Take a tensor's encoding as its memory space"),
 ];
 
@@ -111,15 +125,36 @@ impl OneShotBufferize {
     fn contradiction(&self) -> Option<&'static str> {
         let options = &self.options;
         let rules = [
-            (options.must_infer_memory_space && options.encoding_as_memory_space, "only one of 'must-infer-memory-space' and 'use-encoding-for-memory-space' are allowed"),
-            (options.unknown_layout == Layout::Infer, "Invalid option: 'infer-layout-map' is not a valid value for 'unknown-type-conversion'"),
-            (options.copy_before_write && self.analysis_only, "Invalid option: 'copy-before-write' cannot be used with 'test-analysis-only'"),
-            (self.print_conflicts && !self.analysis_only, "Invalid option: 'print-conflicts' requires 'test-analysis-only'"),
-            (self.dump_alias_sets && !self.analysis_only, "Invalid option: 'dump-alias-sets' requires 'test-analysis-only'"),
-            (options.alignment != 0 && !options.alignment.is_power_of_two(), "Invalid option: 'buffer-alignment' must be 0 or a power of two"),
+            (
+                options.must_infer_memory_space && options.encoding_as_memory_space,
+                "only one of 'must-infer-memory-space' and 'use-encoding-for-memory-space' are allowed",
+            ),
+            (
+                options.unknown_layout == Layout::Infer,
+                "Invalid option: 'infer-layout-map' is not a valid value for 'unknown-type-conversion'",
+            ),
+            (
+                options.copy_before_write && self.analysis_only,
+                "Invalid option: 'copy-before-write' cannot be used with 'test-analysis-only'",
+            ),
+            (
+                self.print_conflicts && !self.analysis_only,
+                "Invalid option: 'print-conflicts' requires 'test-analysis-only'",
+            ),
+            (
+                self.dump_alias_sets && !self.analysis_only,
+                "Invalid option: 'dump-alias-sets' requires 'test-analysis-only'",
+            ),
+            (
+                options.alignment != 0 && !options.alignment.is_power_of_two(),
+                "Invalid option: 'buffer-alignment' must be 0 or a power of two",
+            ),
         ];
         rules.into_iter().find(|&(broken, _)| broken).map(|(_, problem)| problem)
     }
 }
 
-register_pass!(PassDef::new("one-shot-bufferize", "Turn tensors into buffers, copying only where needed", create).with_options(OPTIONS));
+register_pass!(
+    PassDef::new("one-shot-bufferize", "Turn tensors into buffers, copying only where needed", create)
+        .with_options(OPTIONS)
+);

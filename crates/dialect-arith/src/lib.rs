@@ -3,6 +3,7 @@
 mod attrs;
 mod bufferize;
 mod build;
+mod dealloc;
 mod fold;
 mod ops;
 

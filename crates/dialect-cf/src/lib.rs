@@ -1,6 +1,7 @@
 //! MLIR's cf dialect for tenbuf: branches between blocks.
 
 mod bufferize;
+mod dealloc;
 mod flow;
 mod fold;
 mod ops;

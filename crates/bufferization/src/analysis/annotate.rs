@@ -44,10 +44,18 @@ impl Annotations {
         }
         if self.alias_sets {
             let mut members: HashMap<Value, Vec<Value>> = HashMap::new();
-            graph.values.iter().for_each(|node| members.entry(state.alias_class(node.value)).or_default().push(node.value));
+            graph
+                .values
+                .iter()
+                .for_each(|node| members.entry(state.alias_class(node.value)).or_default().push(node.value));
             for op in graph.post_order.iter().map(|&op| graph[op].op).chain([unit]) {
-                let arguments = op.regions(ir).iter().flat_map(|region| region.blocks(ir)).flat_map(|block| block.arguments(ir));
-                let sets = op.results(ir).iter().chain(arguments).filter_map(|&it| Some((it, members.get(&state.alias_class(it))?.clone())));
+                let arguments =
+                    op.regions(ir).iter().flat_map(|region| region.blocks(ir)).flat_map(|block| block.arguments(ir));
+                let sets = op
+                    .results(ir)
+                    .iter()
+                    .chain(arguments)
+                    .filter_map(|&it| Some((it, members.get(&state.alias_class(it))?.clone())));
                 self.sets.push((op, sets.collect()));
             }
         }
@@ -56,11 +64,17 @@ impl Annotations {
     fn add_summary(&mut self, ir: &Ir, function: Function, summary: &tenbuf_ir::bufferize::Summary) {
         let with_access = |(index, access): (usize, &Access)| {
             let attrs = function.argument_attrs(ir, index);
-            let word = ["none", "read", "write", "read-write"][usize::from(access.reads()) + 2 * usize::from(access.writes())];
-            if function.inputs(ir)[index].is_tensor() { attrs.with("bufferization.access", Attr::string(word)) } else { attrs }
+            let word =
+                ["none", "read", "write", "read-write"][usize::from(access.reads()) + 2 * usize::from(access.writes())];
+            if function.inputs(ir)[index].is_tensor() {
+                attrs.with("bufferization.access", Attr::string(word))
+            } else {
+                attrs
+            }
         };
         self.arguments.push((function, summary.access.iter().enumerate().map(with_access).collect()));
-        let arguments: Vec<i64> = summary.results.iter().map(|result| result.equivalent.map_or(-1, |(it, _)| it as i64)).collect();
+        let arguments: Vec<i64> =
+            summary.results.iter().map(|result| result.equivalent.map_or(-1, |(it, _)| it as i64)).collect();
         if let Some(exit) = function.returns(ir).next().filter(|_| arguments.iter().any(|&argument| argument >= 0)) {
             let arguments: Vec<Attr> = arguments.into_iter().map(Attr::i64).collect();
             self.attrs.push((exit, "__equivalent_func_args__".into(), Attr::array(&arguments)));
@@ -69,7 +83,8 @@ impl Annotations {
 
     fn add_conflict(&mut self, state: &State, cause: Cause) {
         let ir = state.ir;
-        let describe = |value: Value| format!("{} {}", if value.is_argument(ir) { "bbArg" } else { "result" }, value.position(ir));
+        let describe =
+            |value: Value| format!("{} {}", if value.is_argument(ir) { "bbArg" } else { "result" }, value.position(ir));
         let (marks, kind) = match cause {
             Cause::Conflict { live, write, read } => {
                 let definition = state.definitions(live).first().copied().unwrap_or(live);
@@ -91,12 +106,18 @@ impl Annotations {
     pub(crate) fn apply(self, ir: &mut Ir) {
         let names = (!self.sets.is_empty()).then(|| ir.value_names());
         for (op, sets) in self.sets {
-            let name = |&value: &Value| Attr::string(&names.as_ref().map(|names| names.of(ir, value)).unwrap_or_default());
+            let name =
+                |&value: &Value| Attr::string(&names.as_ref().map(|names| names.of(ir, value)).unwrap_or_default());
             let set = |value: &Value| Some(Attr::array(&sets.get(value)?.iter().map(name).collect::<Vec<_>>()));
             let of_values = |values: &[Value]| Attr::array(&values.iter().filter_map(set).collect::<Vec<_>>());
-            let of_region = |region: &tenbuf_ir::Region| Attr::array(&region.blocks(ir).map(|it| of_values(it.arguments(ir))).collect::<Vec<_>>());
+            let of_region = |region: &tenbuf_ir::Region| {
+                Attr::array(&region.blocks(ir).map(|it| of_values(it.arguments(ir))).collect::<Vec<_>>())
+            };
             let results = sets.keys().any(|value| !value.is_argument(ir)).then(|| of_values(op.results(ir)));
-            let arguments = sets.keys().any(|value| value.is_argument(ir)).then(|| Attr::array(&op.regions(ir).iter().map(of_region).collect::<Vec<_>>()));
+            let arguments = sets
+                .keys()
+                .any(|value| value.is_argument(ir))
+                .then(|| Attr::array(&op.regions(ir).iter().map(of_region).collect::<Vec<_>>()));
             for (name, attr) in [("__opresult_alias_set_attr__", results), ("__bbarg_alias_set_attr__", arguments)] {
                 attr.into_iter().for_each(|attr| ir.set_attr(op, name, attr));
             }

@@ -75,7 +75,8 @@ impl List {
     /// The ids of the items that come after those in `seen`, a prefix of this list.
     fn after<T>(self, seen: List, items: &[(T, u32)]) -> impl Iterator<Item = u32> {
         let first = if seen.len == 0 { self.first } else { items[seen.last as usize].1 };
-        std::iter::successors(Some(first), |&id| items.get(id as usize).map(|item| item.1)).take((self.len - seen.len) as usize)
+        std::iter::successors(Some(first), |&id| items.get(id as usize).map(|item| item.1))
+            .take((self.len - seen.len) as usize)
     }
 }
 
@@ -126,7 +127,8 @@ impl Classes {
     pub(super) fn add(&mut self, graph: &Graph, value: ValueId, spans: &[Span]) {
         let mut list = EMPTY;
         spans.iter().for_each(|&span| list.push(span, (span.start, span.end), &mut self.spans));
-        let (read_only, first_definition) = ((!graph[value].is_writable).then_some(value), (graph[value].defined_at, Some(value)));
+        let (read_only, first_definition) =
+            ((!graph[value].is_writable).then_some(value), (graph[value].defined_at, Some(value)));
         self.parents.push(value);
         self.classes.push(Class { spans: list, writes: EMPTY, read_only, first_definition, values: 1, index: None });
     }
@@ -211,7 +213,13 @@ impl Classes {
     }
 
     /// Visits `write`, at `position`, with the spans of `class` that hold it. Of solid spans one is enough.
-    pub(super) fn spans_at<B>(&mut self, class: ValueId, position: Position, write: OperandId, visit: &mut impl Visit<B>) -> ControlFlow<B> {
+    pub(super) fn spans_at<B>(
+        &mut self,
+        class: ValueId,
+        position: Position,
+        write: OperandId,
+        visit: &mut impl Visit<B>,
+    ) -> ControlFlow<B> {
         let Classes { classes, spans, .. } = self;
         let class = &mut classes[class.0 as usize];
         let mut try_span = |id: u32| {
@@ -229,7 +237,11 @@ impl Classes {
         index.solid.range(..=position).next_back().into_iter().try_for_each(|(_, &(_, id))| try_span(id))?;
         for magnitude in (0..=Position::BITS).filter(|magnitude| index.magnitudes >> magnitude & 1 == 1) {
             let earliest = position.saturating_sub(((1u64 << magnitude) - 1) as Position);
-            index.partial.range((magnitude, earliest, 0)..=(magnitude, position, u32::MAX)).rev().try_for_each(|&(.., id)| try_span(id))?;
+            index
+                .partial
+                .range((magnitude, earliest, 0)..=(magnitude, position, u32::MAX))
+                .rev()
+                .try_for_each(|&(.., id)| try_span(id))?;
         }
         ControlFlow::Continue(())
     }
@@ -237,7 +249,8 @@ impl Classes {
     fn writes_in<B>(&mut self, class: ValueId, span: Span, visit: &mut impl Visit<B>) -> ControlFlow<B> {
         let Classes { classes, writes, .. } = self;
         let class = &mut classes[class.0 as usize];
-        let mut try_write = |(position, write)| visit((span.start <= position && position <= span.end).then_some((write, span)));
+        let mut try_write =
+            |(position, write)| visit((span.start <= position && position <= span.end).then_some((write, span)));
         if !class.writes.meets(span.start, span.end) {
             return ControlFlow::Continue(());
         } else if class.writes.len <= SCAN {
@@ -246,7 +259,11 @@ impl Classes {
         let index = class.index.get_or_insert_with(OrderedIndex::new);
         index.writes.extend(class.writes.after(index.indexed_writes, writes).map(|id| writes[id as usize].0));
         index.indexed_writes = class.writes;
-        index.writes.range((span.start, OperandId(0))..=(span.end, OperandId(u32::MAX))).copied().try_for_each(try_write)
+        index
+            .writes
+            .range((span.start, OperandId(0))..=(span.end, OperandId(u32::MAX)))
+            .copied()
+            .try_for_each(try_write)
     }
 }
 
@@ -268,14 +285,20 @@ impl OrderedIndex {
             self.partial.insert((magnitude, span.start, id));
             return;
         }
-        while let Some((&start, &(end, other))) = self.solid.range(..=span.end).next_back().filter(|(_, (end, _))| *end >= span.start) {
+        while let Some((&start, &(end, other))) =
+            self.solid.range(..=span.end).next_back().filter(|(_, (end, _))| *end >= span.start)
+        {
             if start <= span.start && span.end <= end {
                 return;
             }
             if end > span.end {
                 self.solid.insert(span.end + 1, (end, other));
             }
-            if start < span.start { self.solid.insert(start, (span.start - 1, other)) } else { self.solid.remove(&start) };
+            if start < span.start {
+                self.solid.insert(start, (span.start - 1, other))
+            } else {
+                self.solid.remove(&start)
+            };
         }
         self.solid.insert(span.start, (span.end, id));
     }

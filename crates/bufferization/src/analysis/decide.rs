@@ -32,7 +32,8 @@ struct Decider<'s, 'a> {
 impl State<'_> {
     /// Decides every operand, and returns how many steps that took beyond the free ones.
     pub(super) fn decide(&mut self) -> Result<usize> {
-        let mut order: Vec<OperandId> = self.graph.all_operands().filter(|&it| self.graph[it].wish != InPlace::IfPossible).collect();
+        let mut order: Vec<OperandId> =
+            self.graph.all_operands().filter(|&it| self.graph[it].wish != InPlace::IfPossible).collect();
         order.sort_by_key(|&operand| self.graph[operand].wish);
         let ordinary = self.op_order().into_iter().flat_map(|op| self.graph.operands_of(op));
         order.extend(ordinary.filter(|&operand| self.graph[operand].wish == InPlace::IfPossible));
@@ -49,26 +50,39 @@ impl State<'_> {
     }
 
     /// Whether `write` provably spares what `span` protects.
-    fn is_excused(&self, classes_published: &hashbrown::HashSet<super::place::Extent>, write: OperandId, span: Span) -> bool {
+    fn is_excused(
+        &self,
+        classes_published: &hashbrown::HashSet<super::place::Extent>,
+        write: OperandId,
+        span: Span,
+    ) -> bool {
         let (writer, places) = (&self.graph[write], &self.places);
         match (span.kind, span.read) {
             (SpanKind::Except(window), _) => places.is_within(writer.extent, window),
             (SpanKind::Within(extent), _) => places.are_disjoint(writer.extent, extent),
             (SpanKind::Shared, _) => {
                 places.is_within(writer.extent, self.graph[span.value].place.extent)
-                    && places.ancestors(writer.extent).take(PUBLISHED_DEPTH).any(|outer| classes_published.contains(&outer))
+                    && places
+                        .ancestors(writer.extent)
+                        .take(PUBLISHED_DEPTH)
+                        .any(|outer| classes_published.contains(&outer))
             }
             (SpanKind::Touch, Some(read)) => {
                 let reader = &self.graph[read];
-                let touched = if reader.access.writes() { self.graph[reader.value].place.extent } else { reader.extent };
+                let touched =
+                    if reader.access.writes() { self.graph[reader.value].place.extent } else { reader.extent };
                 let model = self.graph[writer.op].model.filter(|_| reader.op == writer.op);
                 let is_elementwise = |model: &dyn tenbuf_ir::bufferize::Bufferizable| {
-                    reader.extent == writer.extent && !reader.access.writes() && model.is_elementwise(reader.slot, writer.slot, self)
+                    reader.extent == writer.extent
+                        && !reader.access.writes()
+                        && model.is_elementwise(reader.slot, writer.slot, self)
                 };
                 read == write
                     || (reader.op == writer.op && reader.is_put_back)
                     || (self.options.disjoint_windows && places.are_disjoint(writer.extent, touched))
-                    || model.is_some_and(|model| is_elementwise(model) || model.is_not_conflicting(reader.slot, writer.slot, self))
+                    || model.is_some_and(|model| {
+                        is_elementwise(model) || model.is_not_conflicting(reader.slot, writer.slot, self)
+                    })
             }
             _ => false,
         }
@@ -98,7 +112,10 @@ impl Decider<'_, '_> {
     fn forced_copy(&self, operand: OperandId) -> Option<Cause> {
         let State { ir, options, graph, .. } = &*self.state;
         let (node, op) = (&graph[operand], &graph[graph[operand].op]);
-        let can_copy = || op.model.is_none_or(|it| it.resolution(node.slot, ir) != Resolution::Never) && node.slot.get(ir).ty(ir).rank().is_some();
+        let can_copy = || {
+            op.model.is_none_or(|it| it.resolution(node.slot, ir) != Resolution::Never)
+                && node.slot.get(ir).ty(ir).rank().is_some()
+        };
         let is_outside = || graph[node.value].parallel_depth < graph[graph[op.block].region].parallel_depth;
         match node.access.writes() {
             true if self.state.copy_before_write && can_copy() => Some(Cause::CopyBeforeWrite),
@@ -126,16 +143,24 @@ impl Decider<'_, '_> {
         let mut visit = |meeting: Option<(OperandId, Span)>| {
             steps += 1;
             match meeting {
-                Some((write, span)) if !state.is_excused(&published, write, span) => ControlFlow::Break(match span.read {
-                    Some(read) => Cause::Conflict { live: graph[span.value].value, write: graph[write].slot, read: graph[read].slot },
-                    None => Cause::Parallel,
-                }),
+                Some((write, span)) if !state.is_excused(&published, write, span) => {
+                    ControlFlow::Break(match span.read {
+                        Some(read) => Cause::Conflict {
+                            live: graph[span.value].value,
+                            write: graph[write].slot,
+                            read: graph[read].slot,
+                        },
+                        None => Cause::Parallel,
+                    })
+                }
                 _ if steps > allowed => ControlFlow::Break(Cause::TooComplex),
                 _ => ControlFlow::Continue(()),
             }
         };
         let found = roots.iter().enumerate().try_for_each(|(index, &root)| {
-            own_write.map_or(ControlFlow::Continue(()), |write| classes.spans_at(root, graph.write_position(write), write, &mut visit))?;
+            own_write.map_or(ControlFlow::Continue(()), |write| {
+                classes.spans_at(root, graph.write_position(write), write, &mut visit)
+            })?;
             roots[..index].iter().try_for_each(|&other| {
                 visit(None)?;
                 classes.meetings(root, other, &mut visit)
@@ -148,8 +173,13 @@ impl Decider<'_, '_> {
 
     fn refusal(&self, operand: OperandId, cause: Cause) -> Diagnostic {
         let (ir, slot) = (self.state.ir, self.state.graph[operand].slot);
-        let problem = if matches!(cause, Cause::ReadOnly { .. }) { "would write to read-only buffer" } else { "cannot avoid RaW conflict" };
-        let error = cause.explain(ir, slot.owner(ir).error(ir, format!("not bufferizable under the given constraints: {problem}")));
+        let problem = if matches!(cause, Cause::ReadOnly { .. }) {
+            "would write to read-only buffer"
+        } else {
+            "cannot avoid RaW conflict"
+        };
+        let error = cause
+            .explain(ir, slot.owner(ir).error(ir, format!("not bufferizable under the given constraints: {problem}")));
         error.help(match cause {
             _ if slot.get(ir).ty(ir).rank().is_none() => "a tensor of unknown rank cannot be copied; cast it to a ranked type first",
             Cause::ReadOnly { .. } => "write to a copy made with bufferization.alloc_tensor, or make the buffer writable: an argument needs `bufferize-function-boundaries`, and to_tensor needs `writable`",

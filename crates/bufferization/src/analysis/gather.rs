@@ -25,7 +25,11 @@ pub(crate) fn has_tensors(ir: &Ir, op: Op) -> bool {
     let is_tensor = |value: &Value| value.ty(ir).is_tensor();
     op.operands(ir).iter().any(is_tensor)
         || op.results(ir).iter().any(is_tensor)
-        || op.regions(ir).iter().flat_map(|region| region.blocks(ir)).any(|block| block.arguments(ir).iter().any(is_tensor))
+        || op
+            .regions(ir)
+            .iter()
+            .flat_map(|region| region.blocks(ir))
+            .any(|block| block.arguments(ir).iter().any(is_tensor))
 }
 
 struct Walker<'s, 'a> {
@@ -50,11 +54,14 @@ impl Walker<'_, '_> {
         }
         // How regions run is a fact about the op, whether or not the filters let it be rewritten.
         let (own_model, flow) = (op.model::<dyn Bufferizable>(ir), op.model::<dyn RegionFlow>(ir));
-        let is_repetitive = own_model.map_or_else(|| flow.is_none_or(|it| it.is_loop(ir, op)), |it| it.is_repetitive(op, ir));
-        let is_parallel = own_model.map_or_else(|| flow.is_some_and(|it| it.is_parallel(ir, op)), |it| it.is_parallel(op, ir));
+        let is_repetitive =
+            own_model.map_or_else(|| flow.is_none_or(|it| it.is_loop(ir, op)), |it| it.is_repetitive(op, ir));
+        let is_parallel =
+            own_model.map_or_else(|| flow.is_some_and(|it| it.is_parallel(ir, op)), |it| it.is_parallel(op, ir));
         let outer_depth = parent.map_or(0, |parent| graph[graph[graph[parent].block].region].parallel_depth);
         let unreachable = cfg.iter().flat_map(|cfg| region.blocks(ir).filter(|&block| cfg.rank(block).is_none()));
-        let blocks: smallvec::SmallVec<[Block; 1]> = cfg.as_ref().map_or(&[entry][..], |cfg| cfg.order()).iter().copied().chain(unreachable).collect();
+        let blocks: smallvec::SmallVec<[Block; 1]> =
+            cfg.as_ref().map_or(&[entry][..], |cfg| cfg.order()).iter().copied().chain(unreachable).collect();
 
         let id = RegionId(graph.regions.len() as u32);
         self.state.graph.regions.push(RegionNode {
@@ -84,7 +91,11 @@ impl Walker<'_, '_> {
             if graph[id].end < stretch.0 {
                 stretch = (graph[id].start, graph[id].end);
             }
-            stretch.0 = block.successors(ir).iter().map(|&next| graph[graph.block_ids[next]].start).fold(stretch.0, Position::min);
+            stretch.0 = block
+                .successors(ir)
+                .iter()
+                .map(|&next| graph[graph.block_ids[next]].start)
+                .fold(stretch.0, Position::min);
             graph[id].cycle_end = stretch.1;
         }
     }
@@ -151,7 +162,16 @@ impl Walker<'_, '_> {
         self.step();
         let (operands, write) = (first..self.state.graph.operands.len() as u32, self.step());
         let is_destination_style = op.has(ir, Trait::DestinationStyle(""));
-        self.state.graph.ops.push(OpNode { op, model, block, operands, write, end: write, has_writes: false, is_destination_style });
+        self.state.graph.ops.push(OpNode {
+            op,
+            model,
+            block,
+            operands,
+            write,
+            end: write,
+            has_writes: false,
+            is_destination_style,
+        });
         for &region in regions {
             with_stack(|| self.region(region, Some(id), model))?;
         }
@@ -194,20 +214,29 @@ impl Walker<'_, '_> {
         let aliases = match model {
             Some(model) => {
                 // There is no way to allocate a buffer of unknown rank.
-                let wish = if slot.get(ir).ty(ir).rank().is_none() { InPlace::Required } else { model.in_place(slot, ir) };
+                let wish =
+                    if slot.get(ir).ty(ir).rank().is_none() { InPlace::Required } else { model.in_place(slot, ir) };
                 let access = model.access(slot, self.state);
                 let node = &mut self.state.graph[operand];
                 (node.access, node.wish) = (access, wish);
                 model.aliases(slot, self.state)
             }
-            None => Aliases::unknown(slot.owner(ir).results(ir).iter().copied().filter(|result| result.ty(ir).is_tensor())),
+            None => {
+                Aliases::unknown(slot.owner(ir).results(ir).iter().copied().filter(|result| result.ty(ir).is_tensor()))
+            }
         };
         let first = self.state.graph.edges.len() as u32;
         for alias in aliases.iter() {
             let (to, graph) = (self.value(alias.value), &mut self.state.graph);
             let edge = EdgeId(graph.edges.len() as u32);
             let next_incoming = graph[to].incoming.replace(edge);
-            graph.edges.push(Edge { from: operand, to, relation: alias.relation, definite: alias.definite, next_incoming });
+            graph.edges.push(Edge {
+                from: operand,
+                to,
+                relation: alias.relation,
+                definite: alias.definite,
+                next_incoming,
+            });
         }
         let graph = &mut self.state.graph;
         graph[operand].edges = first..graph.edges.len() as u32;
@@ -221,13 +250,19 @@ impl Walker<'_, '_> {
     /// Narrows the operand that `op` is confined to, and returns its slice and the place of that, if it makes one.
     fn subset(&mut self, op: OpId) -> Option<(Value, Place)> {
         let State { ir, options, graph, places, .. } = self.state;
-        let subset = graph[op].model?.subset(graph[op].op, ir).filter(|it| it.part != Part::Elements || options.disjoint_windows)?;
+        let subset = graph[op]
+            .model?
+            .subset(graph[op].op, ir)
+            .filter(|it| it.part != Part::Elements || options.disjoint_windows)?;
         let operand = graph.operand_id(subset.whole)?;
-        let (whole, ty, window) = (graph[graph[operand].value].place, subset.whole.get(ir).ty(ir), subset.window.folded(ir));
+        let (whole, ty, window) =
+            (graph[graph[operand].value].place, subset.whole.get(ir).ty(ir), subset.window.folded(ir));
         let extent = places.window(whole, ty, &window);
         graph[operand].extent = extent;
         match subset.part {
-            Part::Extracted(slice) => Some((slice, places.slice(whole, extent, slice.ty(ir), slice.ty(ir).rank() != ty.rank()))),
+            Part::Extracted(slice) => {
+                Some((slice, places.slice(whole, extent, slice.ty(ir), slice.ty(ir).rank() != ty.rank())))
+            }
             Part::Inserted(source) => {
                 let source = graph.operand_id(source)?;
                 graph[operand].is_insertion = true;
@@ -245,17 +280,25 @@ impl Walker<'_, '_> {
         self.step();
         for &result in owner.results(ir).iter().filter(|result| result.ty(ir).is_tensor()) {
             let id = self.define(result, block, position, model);
-            let place = slice.filter(|&(slice, _)| slice == result).map_or_else(|| self.place_of(id), |(_, place)| place);
+            let place =
+                slice.filter(|&(slice, _)| slice == result).map_or_else(|| self.place_of(id), |(_, place)| place);
             let graph = &self.state.graph;
             let here = graph[graph[block].region].parallel_depth;
-            let passed_on = |edge: &Edge| Some(&graph[graph[edge.from].value]).filter(|_| !graph[edge.from].access.writes());
-            let depth = graph.incoming(id).filter_map(passed_on).map(|source| source.parallel_depth).fold(here, u16::min);
-            let stays_undefined = |edge: &Edge| passed_on(edge).is_some_and(|it| it.is_undefined) && (edge.definite || edge.relation != Relation::Unknown);
+            let passed_on =
+                |edge: &Edge| Some(&graph[graph[edge.from].value]).filter(|_| !graph[edge.from].access.writes());
+            let depth =
+                graph.incoming(id).filter_map(passed_on).map(|source| source.parallel_depth).fold(here, u16::min);
+            let stays_undefined = |edge: &Edge| {
+                passed_on(edge).is_some_and(|it| it.is_undefined)
+                    && (edge.definite || edge.relation != Relation::Unknown)
+            };
             let is_undefined = match graph[id].incoming {
                 None => !self.state.copy_before_write && model.is_some_and(|model| model.is_undefined(result, ir)),
                 Some(_) => graph.incoming(id).all(stays_undefined),
             };
-            let twin = model.and_then(|model| model.shares_buffer_with(result, self.state)).map(|other| (id, self.value(other)));
+            let twin = model
+                .and_then(|model| model.shares_buffer_with(result, self.state))
+                .map(|other| (id, self.value(other)));
             let graph = &mut self.state.graph;
             graph.twins.extend(twin);
             let node = &mut graph[id];
@@ -286,7 +329,8 @@ fn mark_needed(graph: &mut Graph, value: ValueId) {
     let mut pending: smallvec::SmallVec<[ValueId; 8]> = smallvec::smallvec![value];
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut graph[value].is_needed, true) {
-            let sources = graph.incoming(value).map(|edge| &graph[edge.from]).filter(|operand| operand.access == Access::None);
+            let sources =
+                graph.incoming(value).map(|edge| &graph[edge.from]).filter(|operand| operand.access == Access::None);
             pending.extend(sources.map(|operand| operand.value));
         }
     }

@@ -206,7 +206,9 @@ impl Graph {
     }
 
     pub(super) fn incoming(&self, value: ValueId) -> impl Iterator<Item = &Edge> + Clone {
-        std::iter::successors(self[value].incoming.map(|edge| &self[edge]), |edge| edge.next_incoming.map(|next| &self[next]))
+        std::iter::successors(self[value].incoming.map(|edge| &self[edge]), |edge| {
+            edge.next_incoming.map(|next| &self[next])
+        })
     }
 
     /// Where the op of `operand` writes.

@@ -30,11 +30,14 @@ impl State<'_> {
     pub(super) fn find_live_ranges(&mut self) {
         let graph = &self.graph;
         let budget = 100_000 + BLOCK_VISITS * (graph.blocks.len() + graph.operands.len());
-        let mut tracer = Tracer { graph, spans: Vec::new(), visited: vec![[0; 2]; graph.blocks.len()], trace: 0, budget };
+        let mut tracer =
+            Tracer { graph, spans: Vec::new(), visited: vec![[0; 2]; graph.blocks.len()], trace: 0, budget };
         let mut partial = Vec::new();
         for value in graph.all_values() {
             tracer.trace += 1;
-            for operand in graph.uses(value).filter(|&operand| !graph[value].is_undefined && graph.needs_contents(operand)) {
+            for operand in
+                graph.uses(value).filter(|&operand| !graph[value].is_undefined && graph.needs_contents(operand))
+            {
                 let node = &graph[operand];
                 match node.access {
                     Access::ReadWrite if node.is_insertion => partial.push((operand, SpanKind::Except(node.extent))),
@@ -69,7 +72,13 @@ fn published_windows(graph: &Graph) -> HashSet<super::place::Extent> {
 
 impl Tracer<'_> {
     fn add(&mut self, from: Position, to: Position, kind: SpanKind, read: OperandId) {
-        self.spans.push(Span { start: from.min(to), end: from.max(to), kind, value: self.graph[read].value, read: Some(read) });
+        self.spans.push(Span {
+            start: from.min(to),
+            end: from.max(to),
+            kind,
+            value: self.graph[read].value,
+            read: Some(read),
+        });
     }
 
     /// Marks `block` as one that this trace is live into or out of, and says whether that is news.
@@ -98,7 +107,11 @@ impl Tracer<'_> {
             }
             let Some(parent) = region.parent.filter(|_| !is_home).map(|parent| &graph[parent]) else { return };
             if region.is_repetitive {
-                let inside = if matches!(kind, SpanKind::Within(_)) { SpanKind::Within(value.place.extent) } else { SpanKind::Solid };
+                let inside = if matches!(kind, SpanKind::Within(_)) {
+                    SpanKind::Within(value.place.extent)
+                } else {
+                    SpanKind::Solid
+                };
                 self.add(parent.write, parent.end, inside, read);
                 kind = inside;
             } else if !region.is_alternative {
@@ -148,7 +161,9 @@ impl Tracer<'_> {
         }
         let solid = self.spans.partition_point(|span| span.kind == SpanKind::Solid);
         // Latest first, so that what is cut off behind a hole needs no further cut.
-        for hole in graph.uses(value).filter(|&operand| graph[operand].is_put_back).map(|operand| graph.write_position(operand)) {
+        for hole in
+            graph.uses(value).filter(|&operand| graph[operand].is_put_back).map(|operand| graph.write_position(operand))
+        {
             let index = self.spans[..solid].partition_point(|span| span.start < hole).wrapping_sub(1);
             if let Some(span) = self.spans.get_mut(index).filter(|span| span.end >= hole) {
                 let behind = Span { start: hole + 1, ..*span };
@@ -165,7 +180,10 @@ impl Tracer<'_> {
             let (node, op) = (&graph[operand], &graph[graph[operand].op]);
             let has_regions = op.end > op.write + 2;
             let is_threatened = has_regions || (op.operands.len() > 1 && op.has_writes);
-            let is_dead_store = || !has_regions && matches!(graph.outgoing(operand), [edge] if edge.definite && !graph[edge.to].is_needed && op.is_destination_style);
+            let is_dead_store = || {
+                !has_regions
+                    && matches!(graph.outgoing(operand), [edge] if edge.definite && !graph[edge.to].is_needed && op.is_destination_style)
+            };
             let reads = graph.needs_contents(operand) && !graph[value].is_undefined;
             if is_threatened && (reads || (node.access.writes() && !is_dead_store())) {
                 self.add(op.write, op.end, SpanKind::Touch, operand);

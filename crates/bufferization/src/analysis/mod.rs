@@ -24,6 +24,6 @@ mod summary;
 
 pub(crate) use annotate::Annotations;
 pub(crate) use gather::has_tensors;
-pub(crate) use module::analyze_with;
 pub use module::analyze;
+pub(crate) use module::analyze_with;
 pub use plan::{Cause, Decisions, PlannedCopy};

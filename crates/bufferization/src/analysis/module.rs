@@ -44,7 +44,8 @@ pub(crate) fn analyze_with(
         for unit in cycle.into_iter().map(|node| calls[node]) {
             decisions.extra_steps += state.analyze(unit)? as u64;
             if let Some(function) = Function::of(ir, unit).filter(|_| !is_recursive && options.function_boundaries) {
-                let summary = if function.is_external(ir) { summary::opaque(ir, function) } else { state.summarize(function) };
+                let summary =
+                    if function.is_external(ir) { summary::opaque(ir, function) } else { state.summarize(function) };
                 state.summaries.insert(unit, summary);
             }
             state.record(&mut decisions);
@@ -71,7 +72,9 @@ fn call_graph(ir: &Ir, roots: &[Op], symbols: &Symbols) -> DiGraph<Op, ()> {
             }
         }
     }
-    graph.extend_with_edges(calls.into_iter().filter_map(|(caller, callee)| Some((caller, *nodes.get(&callee)?))));
+    for (caller, callee) in calls.into_iter().filter_map(|(caller, callee)| Some((caller, *nodes.get(&callee)?))) {
+        graph.add_edge(caller, callee, ());
+    }
     graph
 }
 
@@ -110,7 +113,9 @@ impl State<'_> {
             summary::widen(&mut widened, &self.summarize(function));
             if self.summaries.insert(function.0, widened.clone()) != Some(widened) {
                 let callers = calls.neighbors_directed(node, Incoming);
-                queue.extend(callers.filter(|caller| is_queued.get_mut(caller).is_some_and(|it| !std::mem::replace(it, true))));
+                queue.extend(
+                    callers.filter(|caller| is_queued.get_mut(caller).is_some_and(|it| !std::mem::replace(it, true))),
+                );
             }
         }
     }

@@ -27,7 +27,8 @@ impl State<'_> {
             is_new
         };
         let op_ids: hashbrown::HashMap<_, _> = graph.post_order.iter().map(|&id| (graph[id].op, id)).collect();
-        let leaves_region = |&&id: &&OpId| graph[id].op.has(ir, Trait::Terminator) && graph[id].op.successors(ir).is_empty();
+        let leaves_region =
+            |&&id: &&OpId| graph[id].op.has(ir, Trait::Terminator) && graph[id].op.successors(ir).is_empty();
         for &terminator in graph.post_order.iter().filter(leaves_region) {
             take(terminator);
             let region = &graph[graph[graph[terminator].block].region];

@@ -81,7 +81,8 @@ impl Places {
         if window.covers(ty.dims()) {
             return whole.extent;
         }
-        let key: SmallVec<[Mixed; 12]> = window.offsets.iter().chain(&window.sizes).chain(&window.strides).copied().collect();
+        let key: SmallVec<[Mixed; 12]> =
+            window.offsets.iter().chain(&window.sizes).chain(&window.strides).copied().collect();
         let id = *self.window_ids.entry_ref(&key[..]).or_insert(self.windows.len() as u32);
         if id as usize == self.windows.len() {
             self.windows.push(key[..].into());
@@ -143,7 +144,11 @@ impl Places {
         let depth = self.node(a).depth.min(self.node(b).depth);
         let (mut a, mut b) = (self.node(self.ancestor(a, depth)), self.node(self.ancestor(b, depth)));
         while a.parent != b.parent && a.depth > 0 {
-            (a, b) = if a.jump != b.jump { (self.node(a.jump), self.node(b.jump)) } else { (self.node(a.parent), self.node(b.parent)) };
+            (a, b) = if a.jump != b.jump {
+                (self.node(a.jump), self.node(b.jump))
+            } else {
+                (self.node(a.parent), self.node(b.parent))
+            };
         }
         let window = |id: u32| {
             let all = &self.windows[id as usize];

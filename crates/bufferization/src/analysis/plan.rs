@@ -93,7 +93,9 @@ impl Decisions {
 
     /// Every operand that is not in place.
     pub fn copies(&self) -> impl Iterator<Item = &PlannedCopy> {
-        self.copies.iter().filter(|copy| self.copy_for(copy.operand).is_some_and(|current| std::ptr::eq(current, *copy)))
+        self.copies
+            .iter()
+            .filter(|copy| self.copy_for(copy.operand).is_some_and(|current| std::ptr::eq(current, *copy)))
     }
 
     /// The operands whose buffer `value` shares if they are in place, and how.
@@ -121,7 +123,9 @@ impl State<'_> {
         for node in self.graph.post_order.iter().map(|&op| &self.graph[op]).filter(|_| !self.copy_before_write) {
             if let Some(model) = node.model {
                 model.verify_analysis(node.op, self)?;
-                extra.extend(model.extra_copies(node.op, self).into_iter().filter_map(|slot| self.graph.operand_id(slot)));
+                extra.extend(
+                    model.extra_copies(node.op, self).into_iter().filter_map(|slot| self.graph.operand_id(slot)),
+                );
             }
         }
         for operand in extra {
@@ -138,7 +142,13 @@ impl State<'_> {
         let mut relations: SmallVec<[(usize, Relation); 2]> = SmallVec::new();
         for operand in self.graph.operands_of(op).filter(|_| !node.op.regions(ir).is_empty()) {
             let aliases = node.model.map(|model| model.aliases(self.graph[operand].slot, self)).unwrap_or_default();
-            relations.extend(self.graph[operand].edges.clone().zip(aliases.iter()).map(|(edge, alias)| (edge as usize, alias.relation)));
+            relations.extend(
+                self.graph[operand]
+                    .edges
+                    .clone()
+                    .zip(aliases.iter())
+                    .map(|(edge, alias)| (edge as usize, alias.relation)),
+            );
         }
         let results = node.op.results(ir);
         for (edge, relation) in relations {
@@ -150,7 +160,8 @@ impl State<'_> {
                 let is_whole = edge.relation != Relation::Unknown && graph[edge.from].decision == Decision::InPlace;
                 is_whole.then(|| self.equivalents[graph[edge.from].value.0 as usize])
             });
-            let agreed: Option<ValueId> = sources.next().flatten().filter(|&first| sources.all(|other| other == Some(first)));
+            let agreed: Option<ValueId> =
+                sources.next().flatten().filter(|&first| sources.all(|other| other == Some(first)));
             drop(sources);
             self.equivalents[result.0 as usize] = agreed.unwrap_or(result);
         }
@@ -179,11 +190,14 @@ impl State<'_> {
         let (ir, graph) = (self.ir, &self.graph);
         let (node, op) = (&graph[operand], &graph[graph[operand].op]);
         let view = match graph.outgoing(operand) {
-            [edge] if edge.definite && !node.access.writes() && graph.incoming(edge.to).nth(1).is_none() => Some(graph[edge.to].value),
+            [edge] if edge.definite && !node.access.writes() && graph.incoming(edge.to).nth(1).is_none() => {
+                Some(graph[edge.to].value)
+            }
             _ => None,
         };
         let may_copy_view = op.model.is_some_and(|model| model.resolution(node.slot, ir) == Resolution::Smallest);
-        let result = view.filter(|view| may_copy_view && view.defining_op(ir) == Some(op.op) && view.ty(ir).rank().is_some());
+        let result =
+            view.filter(|view| may_copy_view && view.defining_op(ir) == Some(op.op) && view.ty(ir).rank().is_some());
         let with_contents = !graph[node.value].is_undefined && graph.needs_contents(operand);
         PlannedCopy { operand: node.slot, result, with_contents, cause }
     }

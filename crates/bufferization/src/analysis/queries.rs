@@ -123,9 +123,12 @@ impl Analysis for State<'_> {
     }
 
     fn is_confined(&self, value: Value, region: Region, except: Option<Value>) -> bool {
-        let (Some(class), Some(region)) = (self.class_of(value), self.graph.region_of(self.ir, region)) else { return false };
+        let (Some(class), Some(region)) = (self.class_of(value), self.graph.region_of(self.ir, region)) else {
+            return false;
+        };
         let (position, only) = self.classes.first_definition(class);
-        let inside = position > region.start || (position == region.start && only.is_some_and(|it| Some(self.graph[it].value) == except));
+        let inside = position > region.start
+            || (position == region.start && only.is_some_and(|it| Some(self.graph[it].value) == except));
         inside && self.classes.read_only(class).is_none()
     }
 }

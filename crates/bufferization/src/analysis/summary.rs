@@ -60,7 +60,8 @@ pub(super) fn widen(summary: &mut Summary, other: &Summary) {
 
 /// Records that two results may be one buffer. `shares_with` is the parent link of a union-find.
 fn share(results: &mut [ResultSummary], a: usize, b: usize) {
-    let root = |result: usize| std::iter::successors(Some(result), |&it| results[it].shares_with).last().unwrap_or(result);
+    let root =
+        |result: usize| std::iter::successors(Some(result), |&it| results[it].shares_with).last().unwrap_or(result);
     let (a, b) = (root(a), root(b));
     if a != b {
         results[a.max(b)].shares_with = Some(a.min(b));
@@ -84,10 +85,17 @@ impl State<'_> {
             for index in tensor_positions(function.outputs(ir)) {
                 let value = id(exit.operand(ir, index));
                 let (class, whole) = (self.classes.find(value), &graph[self.equivalents[value.0 as usize]]);
-                arguments_by_class.get(&class).into_iter().flatten().for_each(|&argument| summary.aliases[argument].push(index));
+                arguments_by_class
+                    .get(&class)
+                    .into_iter()
+                    .flatten()
+                    .for_each(|&argument| summary.aliases[argument].push(index));
                 share(&mut summary.results, *first_of_class.entry(class).or_insert(index), index);
-                let relation = if whole.place == graph[value].place { Relation::Equivalent } else { Relation::Reshaped };
-                let equivalent = Some(whole.value.position(ir)).filter(|&it| arguments.get(it) == Some(&whole.value)).map(|it| (it, relation));
+                let relation =
+                    if whole.place == graph[value].place { Relation::Equivalent } else { Relation::Reshaped };
+                let equivalent = Some(whole.value.position(ir))
+                    .filter(|&it| arguments.get(it) == Some(&whole.value))
+                    .map(|it| (it, relation));
                 let result = &mut summary.results[index];
                 result.equivalent = equivalent.filter(|_| number == 0 || result.equivalent == equivalent);
                 result.read_only |= self.classes.read_only(class).is_some();

@@ -24,7 +24,12 @@ pub(crate) struct Counts {
     pub(crate) allocations: u64,
 }
 
-pub(crate) fn rewrite(ir: &mut Ir, options: &BufferizeOptions, symbols: Symbols, mut decisions: Decisions) -> Result<Counts> {
+pub(crate) fn rewrite(
+    ir: &mut Ir,
+    options: &BufferizeOptions,
+    symbols: Symbols,
+    mut decisions: Decisions,
+) -> Result<Counts> {
     let _span = tracing::info_span!("rewrite").entered();
     let units = std::mem::take(&mut decisions.units);
     let mut driver = Driver { ir, services: Services::new(options, symbols, decisions), leftovers: Vec::new() };

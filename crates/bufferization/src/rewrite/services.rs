@@ -5,7 +5,8 @@ use tenbuf_dialect_bufferization::{self as bufferization, ToBuffer, ToTensor};
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::bufferize::{BufferServices, BufferizeOptions};
 use tenbuf_ir::{
-    Attr, Builder, DYNAMIC, Diagnostic, Ident, InsertPoint, Ir, Loc, Op, OpState, OpView, Result, Symbols, Table, Type, Value,
+    Attr, Builder, DYNAMIC, Diagnostic, Ident, InsertPoint, Ir, Loc, Op, OpState, OpView, Result, Symbols, Table, Type,
+    Value,
 };
 
 use crate::analysis::Decisions;
@@ -29,7 +30,18 @@ pub(super) struct Services<'a> {
 impl<'a> Services<'a> {
     pub(super) fn new(options: &'a BufferizeOptions, symbols: Symbols, decisions: Decisions) -> Self {
         let (buffers, wrapped, predicted, visited, globals, allocations, conversions) = Default::default();
-        Services { options, symbols, decisions, buffers, wrapped, predicted, visited, globals, allocations, conversions }
+        Services {
+            options,
+            symbols,
+            decisions,
+            buffers,
+            wrapped,
+            predicted,
+            visited,
+            globals,
+            allocations,
+            conversions,
+        }
     }
 
     /// An op in no block that uses `value`, and so follows it through replacements.
@@ -79,7 +91,10 @@ impl<'a> Services<'a> {
     fn existing_globals(&self, ir: &Ir, table: Op) -> HashMap<(Attr, Type), Ident> {
         let mut found = HashMap::new();
         for op in table.children(ir).filter(|op| op.is::<memref::Global>(ir) && op.attr(ir, "constant").is_some()) {
-            let ty = op.attr(ir, "type").and_then(Attr::as_type).filter(|_| op.attr(ir, "alignment").and_then(Attr::as_int) == self.alignment());
+            let ty = op
+                .attr(ir, "type")
+                .and_then(Attr::as_type)
+                .filter(|_| op.attr(ir, "alignment").and_then(Attr::as_int) == self.alignment());
             if let (Some(value), Some(ty), Some(name)) = (op.attr(ir, "initial_value"), ty, op.symbol_name(ir)) {
                 found.entry((value, ty)).or_insert(name);
             }
@@ -111,6 +126,10 @@ impl BufferServices for Services<'_> {
         Ok(self.conversion(b, buffer))
     }
 
+    fn has_buffer(&self, b: &Builder, tensor: Value) -> bool {
+        self.buffers[tensor].is_some() || tensor.defined_by::<ToTensor>(b).is_some()
+    }
+
     fn set_buffer(&mut self, b: &mut Builder, tensor: Value, buffer: Value) {
         self.buffers[tensor] = Some(buffer);
         let options = self.options;
@@ -137,12 +156,15 @@ impl BufferServices for Services<'_> {
     }
 
     fn allocate_like(&mut self, b: &mut Builder, buffer: Value, ty: Type) -> Result<Value> {
-        let shape = ty.shape().ok_or_else(|| Diagnostic::error(b.loc, "copying of unranked tensors is not implemented"))?;
+        let shape =
+            ty.shape().ok_or_else(|| Diagnostic::error(b.loc, "copying of unranked tensors is not implemented"))?;
         // Asking an allocation for its own sizes would keep it alive when nothing else uses it.
         let source = buffer.defined_by::<memref::Alloc>(b).filter(|_| buffer.ty(b).dims() == shape);
         let sizes: Vec<Value> = match source {
             Some(alloc) => alloc.dynamic_sizes(b).into(),
-            None => (0..shape.len()).filter(|&dim| shape[dim] == DYNAMIC).map(|dim| memref::dim(b, buffer, dim)).collect(),
+            None => {
+                (0..shape.len()).filter(|&dim| shape[dim] == DYNAMIC).map(|dim| memref::dim(b, buffer, dim)).collect()
+            }
         };
         self.allocate(b, ty, &sizes)
     }
@@ -215,8 +237,12 @@ fn surely_fits(from: Type, to: Type) -> bool {
     let promises = |from: i64, to: i64| from == DYNAMIC && to != DYNAMIC;
     let layout_fits = match (from.strides_and_offset(), to.strides_and_offset()) {
         _ if from.layout() == to.layout() => true,
-        _ if to.has_identity_layout() && to.rank().is_some() && !to.has_static_shape() => to.rank() <= Some(1) && from.strides_and_offset() == to.strides_and_offset(),
-        (Some(from), Some(to)) => !promises(from.1, to.1) && !from.0.iter().zip(&to.0).any(|(&from, &to)| promises(from, to)),
+        _ if to.has_identity_layout() && to.rank().is_some() && !to.has_static_shape() => {
+            to.rank() <= Some(1) && from.strides_and_offset() == to.strides_and_offset()
+        }
+        (Some(from), Some(to)) => {
+            !promises(from.1, to.1) && !from.0.iter().zip(&to.0).any(|(&from, &to)| promises(from, to))
+        }
         _ => to.rank().is_none() || from.rank().is_none(),
     };
     from == to || (layout_fits && memref::is_cast_compatible(from, to))

@@ -40,7 +40,8 @@ impl Services<'_> {
             Some(model) => model.buffer_type(value, &cx)?,
             None => Some(self.options.unknown_type(ir, value)?),
         };
-        let is_copied = |&(slot, _): &(Use, _)| self.decisions.copy_for(slot).is_some_and(|copy| copy.result == Some(value));
+        let is_copied =
+            |&(slot, _): &(Use, _)| self.decisions.copy_for(slot).is_some_and(|copy| copy.result == Some(value));
         let is_new = self.decisions.aliasing_operands(value).first().is_some_and(is_copied);
         Ok((ty.map(|ty| if is_new { identity_buffer_type(ty, ty.memory_space()) } else { ty }), cx.asked.into_inner()))
     }
@@ -48,7 +49,8 @@ impl Services<'_> {
     fn predict_all(&mut self, ir: &Ir, root: Op) -> Result<()> {
         let mut queue = VecDeque::new();
         for op in root.walk(ir) {
-            let arguments = op.regions(ir).iter().flat_map(|region| region.blocks(ir)).flat_map(|block| block.arguments(ir));
+            let arguments =
+                op.regions(ir).iter().flat_map(|region| region.blocks(ir)).flat_map(|block| block.arguments(ir));
             let results = if op == root { &[] } else { op.results(ir) };
             queue.extend(arguments.chain(results).filter(|value| value.ty(ir).is_tensor()).copied());
         }
@@ -59,12 +61,16 @@ impl Services<'_> {
             let (ty, asked) = self.evaluate(ir, value)?;
             asked.into_iter().for_each(|source| dependents.entry(source).or_default().push(value));
             let ty = match (ty, self.predicted.get(&value)) {
-                (Some(ty), Some(&old)) if ty != old && value.is_argument(ir) => dynamic_buffer_type(ty, ty.memory_space()),
+                (Some(ty), Some(&old)) if ty != old && value.is_argument(ir) => {
+                    dynamic_buffer_type(ty, ty.memory_space())
+                }
                 (Some(ty), _) => ty,
                 (None, _) => continue,
             };
             if self.predicted.insert(value, ty) != Some(ty) {
-                queue.extend(dependents.remove(&value).into_iter().flatten().filter(|&dependent| queued.insert(dependent)));
+                queue.extend(
+                    dependents.remove(&value).into_iter().flatten().filter(|&dependent| queued.insert(dependent)),
+                );
             }
         }
         Ok(())
@@ -89,7 +95,9 @@ impl BufferTypes for Context<'_, '_> {
         let ty = match services.known_buffer(ir, value) {
             _ if !value.ty(ir).is_tensor() => Some(value.ty(ir)),
             Some(buffer) => Some(buffer.ty(ir)),
-            None if services.options.model(ir, value.owner(ir)).is_none() => Some(services.options.unknown_type(ir, value)?),
+            None if services.options.model(ir, value.owner(ir)).is_none() => {
+                Some(services.options.unknown_type(ir, value)?)
+            }
             None => {
                 self.asked.borrow_mut().push(value);
                 services.predicted.get(&value).copied()
@@ -112,7 +120,9 @@ impl BufferTypes for Context<'_, '_> {
                 self.joined_type(value, &mut sources.iter().rev().map(|&(slot, _)| slot))
             }
             [(slot, relation), ..] => Ok(self.operand_type(*slot)?.map(|ty| match *relation {
-                Relation::Reshaped if sources.len() == 1 && ty.has_identity_layout() => identity_buffer_type(tensor, ty.memory_space()),
+                Relation::Reshaped if sources.len() == 1 && ty.has_identity_layout() => {
+                    identity_buffer_type(tensor, ty.memory_space())
+                }
                 _ => dynamic_buffer_type(tensor, ty.memory_space()),
             })),
         }

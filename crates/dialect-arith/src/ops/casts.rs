@@ -24,7 +24,7 @@ macro_rules! casts {
                 operands: { r#in: $from },
                 results: { out: $to },
                 optional: $optional,
-                traits: [Pure, Trait::Elementwise],
+                traits: [Pure, Trait::Elementwise, ViewOf("in")],
                 format: concat!("$in ", $flags, " attr-dict `:` type($in) `to` type($out)"),
                 verify: $verify,
             }

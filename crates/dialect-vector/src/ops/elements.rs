@@ -100,7 +100,12 @@ fn verify_position(ir: &Ir, op: Op, whole: Type, position: &[i64]) -> Result<Typ
         position.iter().filter(|&&index| index == DYNAMIC).count() == op.field(ir, "dynamic_position").len(),
         "mismatch between dynamic and static positions"
     );
-    ensure!(ir, op, position.len() <= whole.dims().len(), "expected position attribute of rank no greater than vector rank");
+    ensure!(
+        ir,
+        op,
+        position.len() <= whole.dims().len(),
+        "expected position attribute of rank no greater than vector rank"
+    );
     for (number, (&index, &size)) in (1..).zip(position.iter().zip(whole.dims())) {
         ensure!(
             ir,
@@ -152,6 +157,11 @@ fn element_types(ir: &Ir, state: &OpState) -> Option<Vec<Type>> {
 
 fn verify_element_count(ir: &Ir, op: Op, vector: Value, elements: &[Value]) -> Result<()> {
     let (ty, count) = (vector.ty(ir), elements.len());
-    ensure!(ir, op, ty.element_count() == Some(count as u64), "expected one value for each element of '{ty}', got {count}");
+    ensure!(
+        ir,
+        op,
+        ty.element_count() == Some(count as u64),
+        "expected one value for each element of '{ty}', got {count}"
+    );
     Ok(())
 }

@@ -55,7 +55,12 @@ fn verify_constant_mask(ir: &Ir, op: Op) -> Result<()> {
     }
     ensure!(ir, op, bounds.len() == dims.len(), "must specify array attr of size equal vector result rank");
     for (&bound, (size, is_scalable)) in bounds.iter().zip(dims) {
-        ensure!(ir, op, (0..=size).contains(&bound), "array attr of size out of bounds of vector result dimension size");
+        ensure!(
+            ir,
+            op,
+            (0..=size).contains(&bound),
+            "array attr of size out of bounds of vector result dimension size"
+        );
         let is_uniform = bound == 0 || bound == size;
         ensure!(ir, op, !is_scalable || is_uniform, "only supports 'none set' or 'all set' scalable dimensions");
     }
@@ -92,7 +97,10 @@ fn parse_mask(p: &mut OpParser, state: &mut OpState) -> Result<()> {
     state.results = p.arrow_types()?.into();
     state.operands.push(p.resolve(mask, mask_type)?);
     if let Some(passthru) = passthru {
-        let ty = state.results.first().ok_or_else(|| syntax_error(state, "expects a result if passthru operand is provided"));
+        let ty = state
+            .results
+            .first()
+            .ok_or_else(|| syntax_error(state, "expects a result if passthru operand is provided"));
         let value = p.resolve(passthru, *ty?)?;
         state.operands.push(value);
     }
@@ -146,7 +154,12 @@ fn verify_mask(ir: &Ir, op: Op) -> Result<()> {
         end.operands(ir).len() == op.results(ir).len(),
         "expects number of results to match mask region yielded values"
     );
-    ensure!(ir, op, end.operand_types(ir).eq(op.result_types(ir)), "expects result type to match maskable operation result type");
+    ensure!(
+        ir,
+        op,
+        end.operand_types(ir).eq(op.result_types(ir)),
+        "expects result type to match maskable operation result type"
+    );
     let Some(masked) = end.prev(ir) else { return Ok(()) };
     let wanted = expected_mask(ir, masked);
     let wanted = wanted.ok_or_else(|| op.error(ir, "expects a MaskableOpInterface within the mask region"))?;

@@ -173,7 +173,12 @@ fn verify_masked(ir: &Ir, op: Op, start: &str, vector: &str, shared_dims: usize)
 fn verify_indexed(ir: &Ir, op: Op, vector: &str) -> Result<()> {
     verify_masked(ir, op, "offsets", vector, usize::MAX)?;
     let (indices, vector) = (field_type(ir, op, "indices"), field_type(ir, op, vector));
-    ensure!(ir, op, indices.dims() == vector.dims(), "expected the shape of '{vector}' to match the indices '{indices}'");
+    ensure!(
+        ir,
+        op,
+        indices.dims() == vector.dims(),
+        "expected the shape of '{vector}' to match the indices '{indices}'"
+    );
     Ok(())
 }
 
@@ -185,7 +190,12 @@ fn verify_type_cast(ir: &Ir, op: Op) -> Result<()> {
     ensure!(ir, op, result.has_identity_layout(), "expects result to be a memref with identity layout");
     ensure!(ir, op, source.memory_space() == result.memory_space(), "expects result in same memory space");
     let (from, to) = (source.element(), result.element());
-    ensure!(ir, op, from.element() == to.element(), "expects result and operand with same underlying scalar type: '{result}'");
+    ensure!(
+        ir,
+        op,
+        from.element() == to.element(),
+        "expects result and operand with same underlying scalar type: '{result}'"
+    );
     let is_same_shape = source.dims().iter().chain(from.dims()).eq(result.dims().iter().chain(to.dims()));
     ensure!(ir, op, is_same_shape, "expects concatenated result and operand shapes to be equal: '{result}'");
     Ok(())

@@ -26,7 +26,8 @@ pub use transfer::*;
 const VECTOR: TypeRule = TypeRule::Is(has_dims, "vector of any type values");
 const MASK: TypeRule =
     TypeRule::Is(|ty| has_dims(ty) && ty.element() == Type::i1(), "vector of 1-bit signless integer values");
-const FIXED: TypeRule = TypeRule::Is(|ty| ty.is_vector() && !ty.is_scalable(), "fixed-length vector of any type values");
+const FIXED: TypeRule =
+    TypeRule::Is(|ty| ty.is_vector() && !ty.is_scalable(), "fixed-length vector of any type values");
 
 fn has_dims(ty: Type) -> bool {
     ty.is_vector() && !ty.dims().is_empty()

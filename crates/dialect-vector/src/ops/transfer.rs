@@ -55,7 +55,10 @@ fn complete(p: &mut OpParser, state: &mut OpState, base: Type, vector: Type, mas
     if state.attr("permutation_map").is_none() {
         let rank = vector.dims().len().checked_sub(base.element().dims().len());
         let Some(rank) = rank.filter(|&rank| rank <= base.dims().len()) else {
-            return Err(syntax_error(state, "expected a custom permutation_map when rank(source) != rank(destination)"));
+            return Err(syntax_error(
+                state,
+                "expected a custom permutation_map when rank(source) != rank(destination)",
+            ));
         };
         state.set_attr("permutation_map", Attr::affine_map(AffineMap::minor_identity(base.dims().len(), rank)));
     }
@@ -67,7 +70,10 @@ fn complete(p: &mut OpParser, state: &mut OpState, base: Type, vector: Type, mas
     if mask.is_some() && base.element().is_vector() {
         return Err(syntax_error(state, "does not support masks with vector element type"));
     } else if mask.is_some() && vector.dims().len() != map.results().len() {
-        return Err(syntax_error(state, "expected the same rank for the vector and the results of the permutation map"));
+        return Err(syntax_error(
+            state,
+            "expected the same rank for the vector and the results of the permutation map",
+        ));
     }
     state.group(mask.map(|mask| p.resolve(mask, mask_type(vector, map))).transpose()?.as_slice());
     Ok(())
@@ -154,12 +160,22 @@ fn verify_transfer(ir: &Ir, op: Op) -> Result<()> {
         "requires a permutation_map with result dims of the same rank as the vector type"
     );
     ensure!(ir, op, map.symbols() == 0, "requires permutation_map without symbols");
-    ensure!(ir, op, map.dims() == rank, "requires a permutation_map with input dims of the same rank as the source type");
+    ensure!(
+        ir,
+        op,
+        map.dims() == rank,
+        "requires a permutation_map with input dims of the same rank as the source type"
+    );
     verify_projection(ir, op, results)?;
     if let Some(mask) = transfer.mask(ir) {
         let (wanted, given) = (mask_type(vector, map), mask.ty(ir));
         ensure!(ir, op, !element.is_vector(), "does not support masks with vector element type");
-        ensure!(ir, op, wanted == given, "inferred mask type ('{wanted}') and mask operand type ('{given}') don't match");
+        ensure!(
+            ir,
+            op,
+            wanted == given,
+            "inferred mask type ('{wanted}') and mask operand type ('{given}') don't match"
+        );
     }
     let flags = transfer.in_bounds(ir).len();
     ensure!(

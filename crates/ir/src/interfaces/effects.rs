@@ -105,12 +105,13 @@ impl Op {
         !self.has(ir, Trait::Terminator) && self.effects_all(ir, harmless)
     }
 
-    /// The operand that the op's first result is a view of.
+    /// The buffer that the op's first result is a view of.
     pub fn view_source(self, ir: &Ir) -> Option<Value> {
         let traits = if self.has(ir, Trait::ViewOf("")) { self.kind(ir).traits() } else { &[] };
-        traits.iter().find_map(|it| {
+        let source = traits.iter().find_map(|it| {
             if let Trait::ViewOf(field) = it { Some(self.field(ir, field).next()?.get(ir)) } else { None }
-        })
+        });
+        source.filter(|source| source.ty(ir).is_memref())
     }
 
     /// The destination operands of a destination-style op; empty for any other.

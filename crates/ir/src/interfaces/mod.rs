@@ -1,12 +1,14 @@
 //! What passes may ask of an op without knowing its name. Attach a model with
 //! [`register_model!`](crate::register_model); facts that need no code are [`Trait`](crate::decl::Trait)s.
 
+mod deallocation;
 mod effects;
 mod flow;
 mod fold;
 mod function;
 mod window;
 
+pub use deallocation::Deallocation;
 pub use effects::{Effect, EffectKind, Effects};
 pub use flow::{Branch, Edge, RegionFlow};
 pub use fold::{ConstantMaker, Fold, Folded, Pattern};
