@@ -1,1 +1,6 @@
-//! MLIR's complex dialect for tenbuf.
+//! MLIR's `complex` dialect: arithmetic on complex numbers.
+
+mod number;
+mod ops;
+
+pub use ops::*;

@@ -1,1 +1,5 @@
-//! MLIR's index dialect for tenbuf.
+//! MLIR's `index` dialect: arithmetic on the target's index type.
+
+mod ops;
+
+pub use ops::*;

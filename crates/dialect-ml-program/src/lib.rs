@@ -1,1 +1,8 @@
-//! MLIR's ml_program dialect for tenbuf.
+//! MLIR's `ml_program` dialect: the globals and functions of a machine-learning program.
+
+mod bufferize;
+mod functions;
+mod globals;
+
+pub use functions::*;
+pub use globals::*;

@@ -74,7 +74,9 @@ impl Driver<'_> {
     fn op(&mut self, op: Op, is_unit: bool) -> Result<()> {
         let ir = &*self.ir;
         let in_signature = |it: Function| it.inputs(ir).iter().chain(it.outputs(ir)).any(|ty| ty.is_tensor());
-        let has_work = has_tensors(ir, op) || Function::of(ir, op).is_some_and(in_signature);
+        let has_work = has_tensors(ir, op)
+            || Function::of(ir, op).is_some_and(in_signature)
+            || op.model::<dyn Bufferizable>(ir).is_some_and(|model| model.declares_tensor(op, ir));
         let is_due = (has_work || !op.regions(ir).is_empty()) && (is_unit || !op.has(ir, Trait::Isolated));
         if !is_due || std::mem::replace(&mut self.services.visited[op], true) {
             return Ok(());

@@ -19,7 +19,7 @@ pub struct DialectItem {
     pub params: &'static [Attr],
     /// If it has no syntax, all that follows the dialect's name: `address_space<global>`.
     pub text: Option<Ident>,
-    /// The `: type` after an attribute that has no syntax.
+    /// The `: type` after an attribute that has no syntax, or a [typed](DialectSyntax::typed) one.
     pub ty: Option<Type>,
 }
 
@@ -47,6 +47,8 @@ impl DialectItem {
 
 type ParseFn = fn(&mut Parser) -> Result<Vec<Attr>>;
 type PrintFn = fn(&[Attr], &mut Printer);
+type TypeFn = fn(&[Attr], Option<Type>) -> Option<Type>;
+type EncodingFn = fn(&[Attr], &[i64], Type) -> Result<(), String>;
 
 /// How a dialect's type or attribute is spelled after its name. Register one with `inventory::submit!`.
 pub struct DialectSyntax {
@@ -56,6 +58,8 @@ pub struct DialectSyntax {
     pub(crate) print: PrintFn,
     pub(crate) alias: Option<&'static str>,
     pub(crate) bracketed: bool,
+    pub(crate) type_of: Option<TypeFn>,
+    pub(crate) check_encoding: Option<EncodingFn>,
 }
 
 inventory::collect!(DialectSyntax);
@@ -63,7 +67,16 @@ inventory::collect!(DialectSyntax);
 impl DialectSyntax {
     /// The attribute `#name`. The two functions handle what follows the name, such as `<nnan,ninf>`.
     pub const fn attr(name: &'static str, parse: ParseFn, print: PrintFn) -> Self {
-        DialectSyntax { sigil: b'#', name, parse, print, alias: None, bracketed: false }
+        DialectSyntax {
+            sigil: b'#',
+            name,
+            parse,
+            print,
+            alias: None,
+            bracketed: false,
+            type_of: None,
+            check_encoding: None,
+        }
     }
 
     /// The type `!name`, likewise.
@@ -79,6 +92,16 @@ impl DialectSyntax {
     /// Prints it as `#dialect<mnemonic ..>`. The print function writes the space, if it wants one.
     pub const fn bracketed(self) -> Self {
         DialectSyntax { bracketed: true, ..self }
+    }
+
+    /// Gives the attribute a type, which `type_of` works out from the parameters and the `: type` after them.
+    pub const fn typed(self, type_of: TypeFn) -> Self {
+        DialectSyntax { type_of: Some(type_of), ..self }
+    }
+
+    /// Has `check` say, from the parameters, a shape and an element type, why it cannot encode such a tensor.
+    pub const fn encoding(self, check: EncodingFn) -> Self {
+        DialectSyntax { check_encoding: Some(check), ..self }
     }
 
     /// The syntax of the attribute (`#`) or type (`!`) called `name`.

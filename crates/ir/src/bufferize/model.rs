@@ -16,6 +16,11 @@ pub trait Bufferizable: Sync {
     /// ops; they are rewritten next, in place. A terminator may leave the work to its parent.
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()>;
 
+    /// Whether the op is to be rewritten even if none of its values is a tensor, as a global that holds one is.
+    fn declares_tensor(&self, _op: Op, _ir: &Ir) -> bool {
+        false
+    }
+
     /// What the op does with the buffer of `operand`. A terminator that hands a tensor to its parent reads it.
     fn access(&self, _operand: Use, _cx: &dyn Analysis) -> Access {
         Access::ReadWrite

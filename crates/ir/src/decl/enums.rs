@@ -77,6 +77,12 @@ impl EnumDef {
         p.text(">");
     }
 
+    /// Writes the parameters of a dialect attribute as a space and a keyword.
+    pub fn print_bare(&self, params: &[Attr], p: &mut Printer) {
+        p.text(" ");
+        self.print(params.first().and_then(|value| value.as_int()).unwrap_or(0), p);
+    }
+
     /// The value in `attr`, if it is the dialect attribute called `name`.
     pub fn value_of(attr: Attr, name: &str) -> Option<i64> {
         attr.as_dialect().filter(|item| item.name.as_str() == name)?.params.first()?.as_int()
@@ -87,6 +93,7 @@ impl EnumDef {
 ///
 /// - `pub enum Predicate: i64 { Eq = "eq", .. }` is stored as an integer and spelled as a keyword.
 /// - `pub enum Kind = "vector.kind" { Add = "add", .. }` is `#vector.kind<add>`, spelled `<add>`.
+/// - `pub enum Order = bare "toy.order" { Up = "up", .. }` is `#toy<order up>`, spelled ` up` with the space.
 /// - `pub struct FastMath = "arith.fastmath", "," { "none" = 0, "fast" = 127, .. }` is a set of flags.
 ///
 /// Cases count from zero, unless one says `Ne = "ne" as 4`.
@@ -111,6 +118,40 @@ macro_rules! enum_attr {
 
             fn make(value: Self) -> $crate::Attr {
                 $crate::Attr::int(value as i64, $crate::Type::$int())
+            }
+        }
+    };
+    ($(#[$doc:meta])* pub enum $name:ident = bare $attr:literal { $($case:ident = $word:literal $(as $value:literal)?),* $(,)? }) => {
+        $crate::enum_attr!(@enum $(#[$doc])* $name { $($case = $word $(as $value)?),* });
+
+        $crate::inventory::submit! {
+            $crate::DialectSyntax::attr(
+                $attr,
+                |p| Ok(vec![$crate::Attr::i64($name::KEYWORDS.parse(p)?)]),
+                |params, p| $name::KEYWORDS.print_bare(params, p),
+            )
+            .bracketed()
+        }
+
+        impl $crate::decl::AttrType for $name {
+            type Value = Self;
+            type Arg<'a> = Self;
+            const SPEC: $crate::decl::AttrSpec =
+                $crate::decl::AttrSpec::new(concat!("#", $attr), |attr| Self::get(attr).is_some()).spelled(
+                    |p| Self::KEYWORDS.starts(p) || p.peek() == b'#',
+                    |p| match p.peek() {
+                        b'#' => p.attr(),
+                        _ => Ok($crate::Attr::dialect($attr, &[$crate::Attr::i64(Self::KEYWORDS.parse(p)?)])),
+                    },
+                    |attr, p| Self::KEYWORDS.print_bare(attr.as_dialect().map_or(&[], |item| item.params), p),
+                );
+
+            fn get(attr: $crate::Attr) -> Option<Self> {
+                $crate::decl::EnumDef::value_of(attr, $attr).and_then(Self::from_number)
+            }
+
+            fn make(value: Self) -> $crate::Attr {
+                $crate::Attr::dialect($attr, &[$crate::Attr::i64(value as i64)])
             }
         }
     };

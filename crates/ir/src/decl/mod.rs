@@ -187,6 +187,15 @@ impl Trait {
 /// Reports, through the callback, the names with which an op's results and entry block arguments print.
 pub type NameValues = fn(&Ir, Op, &mut dyn FnMut(Value, &str));
 
+/// Names each group of results after its field, as MLIR does for an op that declares several.
+pub fn name_by_fields(ir: &Ir, op: Op, name: &mut dyn FnMut(Value, &str)) {
+    for (index, field) in op.kind(ir).def().results.iter().enumerate() {
+        if let Some(&first) = op.results(ir)[op.result_group(ir, index)].first() {
+            name(first, field.name);
+        }
+    }
+}
+
 /// Everything that is known of an op from its declaration.
 pub struct OpDef {
     pub(crate) name: &'static str,

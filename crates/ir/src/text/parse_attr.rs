@@ -142,7 +142,9 @@ impl Parser<'_> {
             item.ty = self.type_suffix(ty)?.filter(|&ty| ty != Type::none());
         } else {
             // MLIR allows a type after any dialect's attribute, and drops it where the attribute has no use for one.
-            self.type_suffix(ty)?;
+            let written = self.type_suffix(ty)?;
+            let type_of = crate::DialectSyntax::find(b'#', item.name.as_str()).and_then(|syntax| syntax.type_of);
+            item.ty = type_of.and_then(|type_of| type_of(item.params, written));
         }
         Ok(Attr::intern(AttrKind::Dialect(item)))
     }

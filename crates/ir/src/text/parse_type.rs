@@ -2,7 +2,9 @@
 
 use super::Parser;
 use crate::limits::{MAX_INTEGER_WIDTH, MAX_RANK};
-use crate::{Attr, AttrKind, DYNAMIC, Diagnostic, FloatKind, Loc, Result, Signedness, Type, TypeKind, closest};
+use crate::{
+    Attr, AttrKind, DYNAMIC, Diagnostic, DialectSyntax, FloatKind, Loc, Result, Signedness, Type, TypeKind, closest,
+};
 
 const TYPE_WORDS: [&str; 7] = ["tensor", "memref", "vector", "index", "complex", "tuple", "none"];
 
@@ -209,6 +211,11 @@ impl<'a> Parser<'a> {
         let shape = self.shape()?;
         let element = self.element_type(is_tensor_element, "invalid tensor element type")?;
         let encoding = if self.eat(",") && !self.at(">") { Some(self.attr()?) } else { None };
+        if let (Some(shape), Some(item)) = (&shape, encoding.and_then(Attr::as_dialect))
+            && let Some(check) = DialectSyntax::find(b'#', item.name.as_str()).and_then(|it| it.check_encoding)
+        {
+            check(item.params, shape, element).map_err(|fault| self.error(fault))?;
+        }
         self.expect_in(">", "tensor type")?;
         match (shape, encoding) {
             (Some(shape), _) => Ok(Type::encoded_tensor(&shape, element, encoding)),

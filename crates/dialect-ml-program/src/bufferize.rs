@@ -1,0 +1,144 @@
+//! How a global that holds a tensor becomes a `memref.global`.
+//!
+//! **Upstream:** a load is always the global's own buffer, so a later store changes a tensor that was loaded before.
+//! Here such a load is copied.
+
+use hashbrown::HashSet;
+use tenbuf_dialect_memref as memref;
+use tenbuf_ir::bufferize::*;
+use tenbuf_ir::decl::Trait;
+use tenbuf_ir::{Attr, Diagnostic, Dict, OpView, ensure};
+
+use crate::globals::is_store;
+use crate::{Global, GlobalLoad, GlobalLoadConst, GlobalStore, is_extern};
+
+/// How many ops after a load are searched for the last use of its value, before it is copied to be safe.
+const LOOKAHEAD: usize = 1024;
+
+struct GlobalModel;
+register_model!(Bufferizable: GlobalModel => Global);
+
+impl Bufferizable for GlobalModel {
+    fn declares_tensor(&self, op: Op, ir: &Ir) -> bool {
+        Global(op).r#type(ir).is_tensor()
+    }
+
+    fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
+        let global = Global(op);
+        let value = global.value(rw).ok_or_else(|| Diagnostic::error(op.loc(rw), "global op must have a value"))?;
+        let (tensor, ty) = (global.r#type(rw), buffer_type(rw, op, global.r#type(rw))?);
+        let fits = is_extern(value) || (value.is_elements() && value.ty() == Some(tensor));
+        ensure!(rw, op, fits, "needs an initial value of type '{tensor}' to be bufferized");
+        let attrs = [
+            ("sym_name", op.attr(rw, "sym_name")),
+            ("sym_visibility", op.attr(rw, "sym_visibility")),
+            ("type", Some(Attr::of_type(ty))),
+            ("initial_value", (!is_extern(value)).then_some(value)),
+            ("constant", global.is_mutable(rw).is_none().then(Attr::unit)),
+        ];
+        // The op is changed where it stands, so that the symbol table goes on finding it.
+        rw.set_kind(op, memref::Global::kind());
+        rw.set_attrs(op, Dict::new(attrs.into_iter().filter_map(|(name, attr)| Some((name.into(), attr?)))));
+        Ok(())
+    }
+}
+
+struct LoadModel;
+register_model!(Bufferizable: LoadModel => GlobalLoad, GlobalLoadConst);
+
+impl Bufferizable for LoadModel {
+    fn is_writable(&self, _: Value, _: &dyn Analysis) -> bool {
+        false
+    }
+
+    fn buffer_type(&self, value: Value, cx: &dyn BufferTypes) -> Result<Option<Type>> {
+        Ok(Some(identity_buffer_type(value.ty(cx.ir()), None)))
+    }
+
+    fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
+        let tensor = op.result(rw, 0);
+        let (mut buffer, global) = buffer_of_global(rw, op, tensor)?;
+        let mutable = match global.cast::<Global>(rw) {
+            Some(global) => global.is_mutable(rw).is_some(),
+            None => global.attr(rw, "constant").is_none(),
+        };
+        if mutable && may_outlive_a_store(rw, op) {
+            buffer = rw.duplicate(buffer)?;
+        }
+        rw.replace_with_buffers(op, &[buffer]);
+        Ok(())
+    }
+}
+
+struct StoreModel;
+register_model!(Bufferizable: StoreModel => GlobalStore);
+
+impl Bufferizable for StoreModel {
+    fn access(&self, _: Use, _: &dyn Analysis) -> Access {
+        Access::Read
+    }
+
+    fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
+        let tensor = GlobalStore(op).value(rw);
+        let (target, _) = buffer_of_global(rw, op, tensor)?;
+        let source = rw.buffer_of(tensor)?;
+        rw.copy(source, target)?;
+        rw.erase(op);
+        Ok(())
+    }
+}
+
+fn buffer_type(ir: &Ir, op: Op, tensor: Type) -> Result<Type> {
+    ensure!(
+        ir,
+        op,
+        tensor.has_static_shape(),
+        "cannot be bufferized: a global buffer needs a static shape, not '{tensor}'"
+    );
+    Ok(identity_buffer_type(tensor, None))
+}
+
+/// The buffer of the global that `op` loads `tensor` from or stores it to, and that global.
+fn buffer_of_global(rw: &mut BufferRewriter, op: Op, tensor: Value) -> Result<(Value, Op)> {
+    let ty = buffer_type(rw, op, tensor.ty(rw))?;
+    let found =
+        op.attr(rw, "global").and_then(Attr::as_symbol).and_then(|it| Some((it, rw.symbols().find(rw, op, it)?)));
+    let (name, global) = found.ok_or_else(|| op.error(rw, "cannot be bufferized: its global is in another module"))?;
+    Ok((memref::get_global(rw, name.as_str(), ty), global))
+}
+
+/// Whether the result of `load`, or a view of it, may still be in use when its global is next stored to.
+fn may_outlive_a_store(ir: &Ir, load: Op) -> bool {
+    let may_store = |op: Op| {
+        (is_store(ir, op) && op.attr(ir, "global") == load.attr(ir, "global"))
+            || op.has(ir, Trait::Call)
+            || !op.kind(ir).is_registered()
+    };
+    let mut views: HashSet<Value> = load.results(ir).iter().copied().collect();
+    let (mut uses_left, mut budget, mut last) = (load.result(ir, 0).uses(ir).count(), LOOKAHEAD, load);
+    while uses_left > 0 {
+        let Some(op) = last.next(ir).filter(|next| !next.has(ir, Trait::Terminator)) else { return true };
+        let before = uses_left;
+        for inner in op.walk(ir) {
+            if budget == 0 || may_store(inner) {
+                return true;
+            }
+            budget -= 1;
+            uses_left -= inner.operands(ir).iter().filter(|operand| views.contains(*operand)).count();
+        }
+        if uses_left < before {
+            for &result in op.results(ir).iter().filter(|&&result| may_be_view(ir, op, result)) {
+                views.insert(result);
+                uses_left += result.uses(ir).count();
+            }
+        }
+        last = op;
+    }
+    false
+}
+
+/// Whether `result` of `op` may share a read-only buffer that `op` uses. A destination cannot, since it is written.
+fn may_be_view(ir: &Ir, op: Op, result: Value) -> bool {
+    let is_new = || op.model::<dyn Bufferizable>(ir).is_some_and(|model| model.allocates(result, ir));
+    result.ty(ir).is_memref() || (result.ty(ir).is_tensor() && result.tied_destination(ir).is_none() && !is_new())
+}
