@@ -1,7 +1,7 @@
 //! The dialect's attributes.
 
-use tenbuf_ir::attr_types;
 use tenbuf_ir::decl::*;
+use tenbuf_ir::{AttrKind, attr_types};
 
 enum_attr! {
     /// How a reduction combines two elements.
@@ -36,6 +36,10 @@ impl CombiningKind {
 }
 
 attr_types! {
+    /// A string that need not be UTF-8.
+    BytesAttr("string attribute"): &'static [u8] =
+        |attr| if let AttrKind::Str { bytes, .. } = *attr.kind() { Some(bytes) } else { None },
+        &'a [u8] => |bytes| Attr::byte_string(bytes, None);
     /// An array of `true` and `false`.
     BoolArrayAttr("1-bit boolean array attribute"): Vec<bool> =
         |attr| attr.as_array()?.iter().map(|item| item.as_bool()).collect(),

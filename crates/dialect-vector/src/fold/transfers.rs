@@ -55,7 +55,8 @@ fn fold_read_after_write(ir: &Ir, op: Op) -> Option<Folded> {
 fn fold_write_after_read(ir: &Ir, op: Op) -> Option<Folded> {
     let (write, read) = (Transfer(op), made_by::<TransferRead>(ir, TransferWrite(op).value(ir))?);
     let (from, to) = (read.base(ir), write.base(ir));
-    let is_copy = from.ty(ir) == to.ty(ir) && !write.is_masked(ir) && !read.is_masked(ir) && are_aligned(ir, read, write);
+    let is_copy =
+        from.ty(ir) == to.ty(ir) && !write.is_masked(ir) && !read.is_masked(ir) && are_aligned(ir, read, write);
     (to.ty(ir).is_tensor() && is_copy && (from == to || write.covers_base(ir))).then_some(from.into())
 }
 
@@ -83,7 +84,9 @@ fn infer_in_bounds(b: &mut Builder, op: Op) -> bool {
     let is_inside = |position: usize, dim: usize| {
         let end = transfer.indices(b)[dim].constant_int(b).filter(|&start| start >= 0);
         let end = end.and_then(|start| start.checked_add(vector.dims()[position]));
-        !vector.scalable_dims()[position] && base.dims()[dim] != DYNAMIC && end.is_some_and(|end| end <= base.dims()[dim])
+        !vector.scalable_dims()[position]
+            && base.dims()[dim] != DYNAMIC
+            && end.is_some_and(|end| end <= base.dims()[dim])
     };
     let mut new: Vec<bool> =
         (0..old.len()).map(|at| old[at] || results[at].as_dim().is_some_and(|dim| is_inside(at, dim))).collect();
@@ -107,7 +110,8 @@ fn skip_tensor_cast(b: &mut Builder, op: Op) -> bool {
     let Some(cast) = slot.get(b).defining_op(b).filter(|maker| maker.name(b) == "tensor.cast") else { return false };
     let (source, is_write) = (cast.operand(b, 0), op.is::<TransferWrite>(b));
     let (from, to) = (source.ty(b), slot.get(b).ty(b));
-    let is_precise = from.rank() == to.rank() && from.encoding() == to.encoding() && shape::is_as_static(from.dims(), to.dims());
+    let is_precise =
+        from.rank() == to.rank() && from.encoding() == to.encoding() && shape::is_as_static(from.dims(), to.dims());
     if !is_precise || (is_write && op.parent(b).is_some_and(|parent| parent.is::<Mask>(b))) {
         return false;
     }

@@ -37,15 +37,19 @@ fn fold_extract(ir: &Ir, op: Op) -> Option<Folded> {
         return Some(source.into());
     }
     let (maker, shape) = (source.defining_op(ir)?, source.ty(ir).dims());
-    let is_same_place =
-        |insert: Insert| insert.static_position(ir) == position && insert.dynamic_position(ir) == extract.dynamic_position(ir);
+    let is_same_place = |insert: Insert| {
+        insert.static_position(ir) == position && insert.dynamic_position(ir) == extract.dynamic_position(ir)
+    };
     if maker.is::<Broadcast>(ir) || maker.cast::<Insert>(ir).is_some_and(is_same_place) {
         return Some(maker.operand(ir, 0)).filter(|part| part.ty(ir) == ty).map(Folded::from);
     }
     if ty.is_vector() || position.len() != shape.len() || position.iter().any(|&index| index < 0) {
         return None;
     }
-    let flat = position.iter().zip(shape).try_fold(0i64, |flat, (&index, &size)| flat.checked_mul(size)?.checked_add(index))?;
+    let flat = position
+        .iter()
+        .zip(shape)
+        .try_fold(0i64, |flat, (&index, &size)| flat.checked_mul(size)?.checked_add(index))?;
     match maker.is::<FromElements>(ir) {
         true => Some(maker.operand(ir, flat as usize).into()),
         false => Some(source.constant(ir)?.as_dense()?.get(flat as usize).into()),
@@ -59,8 +63,11 @@ fn make_position_static(b: &mut Builder, op: Op) -> bool {
         return false;
     }
     let shape = op.operand(b, usize::from(op.is::<Insert>(b))).ty(b).dims();
-    let fold = |(index, &size): (Mixed, &i64)| index.constant(b).filter(|it| (0..size).contains(it)).map_or(index, Mixed::Static);
-    let (statics, rest) = Mixed::split(&Mixed::list(numbers, values).into_iter().zip(shape).map(fold).collect::<Vec<_>>());
+    let fold = |(index, &size): (Mixed, &i64)| {
+        index.constant(b).filter(|it| (0..size).contains(it)).map_or(index, Mixed::Static)
+    };
+    let (statics, rest) =
+        Mixed::split(&Mixed::list(numbers, values).into_iter().zip(shape).map(fold).collect::<Vec<_>>());
     if rest.len() == values.len() {
         return false;
     }

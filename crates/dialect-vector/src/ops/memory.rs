@@ -23,7 +23,7 @@ op! {
         results: { result: AnyVector },
         optional: { nontemporal: BoolAttr, alignment: AlignmentAttr },
         traits: [Reads("base")],
-        format: "$base `[` $indices `]` custom<Hints>(attr-dict) `:` type($base) `,` type($result)",
+        format: "$base `[` $indices `]` `` custom<Hints>(attr-dict) `:` type($base) `,` type($result)",
         directives: [HINTS],
         verify: |ir, op| verify_plain(ir, op, Load(op).result(ir)),
     }
@@ -33,7 +33,7 @@ op! {
         operands: { value: AnyVector, base: RankedMemRef, indices: [Index] },
         optional: { nontemporal: BoolAttr, alignment: AlignmentAttr },
         traits: [Writes("base")],
-        format: "$value `,` $base `[` $indices `]` custom<Hints>(attr-dict) `:` type($base) `,` type($value)",
+        format: "$value `,` $base `[` $indices `]` `` custom<Hints>(attr-dict) `:` type($base) `,` type($value)",
         directives: [HINTS],
         verify: |ir, op| verify_plain(ir, op, Store(op).value(ir)),
     }

@@ -2,7 +2,7 @@
 
 use tenbuf_ir::decl::*;
 
-use crate::Punctuation;
+use crate::{BytesAttr, Punctuation};
 
 const PRINTABLE: TypeRule = TypeRule::Is(
     |ty| ty.is_vector() || ty.is_int_or_index() || ty.is_float(),
@@ -13,7 +13,7 @@ op! {
     /// Prints `source` and then `punctuation`, or else a string.
     pub struct Print = "vector.print" {
         operands: { source: Optional(PRINTABLE) },
-        optional: { punctuation: Punctuation = "#vector.punctuation<newline>", stringLiteral: StrAttr },
+        optional: { punctuation: Punctuation = "#vector.punctuation<newline>", stringLiteral: BytesAttr },
         traits: [SideEffect],
         format: "($source^ `:` type($source))? oilist(`str` $stringLiteral | `punctuation` $punctuation) attr-dict",
         verify: verify_print,

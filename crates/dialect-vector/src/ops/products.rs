@@ -106,8 +106,12 @@ fn parse_contraction(p: &mut OpParser, state: &mut OpState) -> Result<()> {
     let spelled = state.attr("iterator_types").and_then(|attr| attr.as_array());
     let spelled = spelled.ok_or_else(|| syntax_error(state, "expected \"iterator_types\" array attribute"))?;
     let iterator = |&attr: &Attr| {
-        let named = [IteratorType::Parallel, IteratorType::Reduction].into_iter().find(|it| Some(it.keyword()) == attr.as_str());
-        named.or(IteratorType::get(attr)).ok_or_else(|| syntax_error(state, format_args!("unexpected iterator_type ({attr})")))
+        let named = [IteratorType::Parallel, IteratorType::Reduction]
+            .into_iter()
+            .find(|it| Some(it.keyword()) == attr.as_str());
+        named
+            .or(IteratorType::get(attr))
+            .ok_or_else(|| syntax_error(state, format_args!("unexpected iterator_type ({attr})")))
     };
     let iterators = spelled.iter().map(iterator).collect::<Result<Vec<_>>>()?;
     state.set_attr("iterator_types", IteratorTypesAttr::make(&iterators));
@@ -180,7 +184,13 @@ fn verify_contraction(ir: &Ir, op: Op) -> Result<()> {
     for (&iterator, [lhs, rhs]) in iterators.iter().zip(contraction.loop_dims(ir)) {
         if let Some((lhs, rhs)) = lhs.zip(rhs) {
             let is_reduction = iterator == IteratorType::Reduction;
-            ensure!(ir, op, lhs.0 == rhs.0, "invalid {} dimension map", if is_reduction { "contracting" } else { "batch" });
+            ensure!(
+                ir,
+                op,
+                lhs.0 == rhs.0,
+                "invalid {} dimension map",
+                if is_reduction { "contracting" } else { "batch" }
+            );
             contracted += usize::from(is_reduction);
         }
         let unused = || op.error(ir, "expected all dimensions to be either a LHS or a RHS dimension");

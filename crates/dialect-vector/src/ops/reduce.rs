@@ -36,6 +36,7 @@ op! {
         traits: [Pure],
         format: "$kind `,` $source `,` $initial_value attr-dict `:` type($source) `,` type($initial_value)",
         verify: verify_scan,
+        names: |ir, op, name| op.results(ir).iter().zip(["dest", "accumulated_value"]).for_each(|(&it, text)| name(it, text)),
     }
 }
 

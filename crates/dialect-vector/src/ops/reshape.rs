@@ -55,9 +55,10 @@ op! {
     /// The elements at even and at odd positions of the last dimension.
     pub struct Deinterleave = "vector.deinterleave" {
         operands: { source: Is(|ty| halved(ty).is_some(), "a vector whose trailing dimension has an even number of elements") },
-        results: { even: DerivedFrom("source", halved), odd: SameAs("even") },
+        results: { res1: DerivedFrom("source", halved), res2: SameAs("res1") },
         traits: [Pure],
-        format: "$source attr-dict `:` type($source) `->` type($even)",
+        format: "$source attr-dict `:` type($source) `->` type($res1)",
+        names: |ir, op, name| op.results(ir).iter().zip(["res1", "res2"]).for_each(|(&it, text)| name(it, text)),
     }
 }
 
@@ -84,7 +85,12 @@ fn verify_shape_cast(ir: &Ir, op: Op) -> Result<()> {
     let (source, result) = source_and_result(ir, op);
     let scalable = |ty: Type| ty.scalable_dims().iter().filter(|&&is_scalable| is_scalable).count();
     ensure!(ir, op, source.element() == result.element(), "has different source and result element types");
-    ensure!(ir, op, source.element_count() == result.element_count(), "has different number of elements at source and result");
+    ensure!(
+        ir,
+        op,
+        source.element_count() == result.element_count(),
+        "has different number of elements at source and result"
+    );
     ensure!(ir, op, scalable(source) == scalable(result), "has different number of scalable dims at source and result");
     Ok(())
 }
@@ -96,7 +102,12 @@ fn verify_bit_cast(ir: &Ir, op: Op) -> Result<()> {
         ensure!(ir, op, from == to, "dimension size mismatch at: {dim}");
     }
     let row = if has_dims(source) { "minor 1-D vectors" } else { "0-D vector element types" };
-    ensure!(ir, op, super::row_bits(source) == super::row_bits(result), "source/result bitwidth of the {row} must be equal");
+    ensure!(
+        ir,
+        op,
+        super::row_bits(source) == super::row_bits(result),
+        "source/result bitwidth of the {row} must be equal"
+    );
     Ok(())
 }
 

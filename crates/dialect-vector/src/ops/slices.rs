@@ -63,7 +63,12 @@ fn verify_scalable_part(ir: &Ir, op: Op, position: i64, part: Value, role: &str)
 fn verify_window(ir: &Ir, op: Op, whole: Type, offsets: &[i64], sizes: &[i64], strides: &[i64]) -> Result<()> {
     ensure!(ir, op, strides.iter().all(|&stride| stride == 1), "expected strides to be confined to [1, 2)");
     for (dim, ((&offset, &size), (extent, is_scalable))) in offsets.iter().zip(sizes).zip(dims(whole)).enumerate() {
-        ensure!(ir, op, (0..extent).contains(&offset), "expected offsets dimension {dim} to be confined to [0, {extent})");
+        ensure!(
+            ir,
+            op,
+            (0..extent).contains(&offset),
+            "expected offsets dimension {dim} to be confined to [0, {extent})"
+        );
         let room = extent - offset;
         ensure!(ir, op, (1..=room).contains(&size), "expected sizes dimension {dim} to be confined to [1, {room}]");
         ensure!(
@@ -81,7 +86,12 @@ fn verify_extract_slice(ir: &Ir, op: Op) -> Result<()> {
     let (offsets, sizes, strides) = (slice.offsets(ir), slice.sizes(ir), slice.strides(ir));
     let is_even = offsets.len() == sizes.len() && offsets.len() == strides.len();
     ensure!(ir, op, is_even, "expected offsets, sizes and strides attributes of same size");
-    ensure!(ir, op, offsets.len() <= source.dims().len(), "expected offsets attribute of rank no greater than vector rank");
+    ensure!(
+        ir,
+        op,
+        offsets.len() <= source.dims().len(),
+        "expected offsets attribute of rank no greater than vector rank"
+    );
     verify_window(ir, op, source, &offsets, &sizes, &strides)?;
     let mut shape = dims(source);
     shape.iter_mut().zip(sizes).for_each(|(dim, size)| dim.0 = size);
