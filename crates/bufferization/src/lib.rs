@@ -5,7 +5,10 @@
 
 mod analysis;
 mod dealloc;
+mod lifetimes;
 mod one_shot;
+mod optimize;
+mod plan;
 mod rewrite;
 
 pub use analysis::{Cause, Decisions, PlannedCopy, analyze};

@@ -5,8 +5,10 @@ mod attrs;
 mod bufferize;
 mod build;
 mod fold;
+mod interfaces;
 mod ops;
 
 pub use attrs::*;
 pub use build::*;
+pub use interfaces::{EmptyTensor, Insertion};
 pub use ops::*;

@@ -3,6 +3,8 @@
 //! **Upstream** takes an output whose element the payload ignores as overwritten. Here the loops must also reach
 //! all of it, which a diagonal, a stride or a reduction that may be empty does not.
 
+use tenbuf_dialect_bufferization::Insertion;
+use tenbuf_ir::Builder;
 use tenbuf_ir::bufferize::*;
 
 use crate::{Softmax, Structured};
@@ -31,6 +33,19 @@ impl Bufferizable for StructuredModel {
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
         rw.rewrite_destination_style(op)
+    }
+}
+
+struct CopyInsertion;
+register_model!(Insertion: CopyInsertion => crate::Copy);
+
+impl Insertion for CopyInsertion {
+    fn source(&self, ir: &Ir, op: Op) -> Option<Use> {
+        (op.operands(ir).len() == 2 && op.operand_types(ir).all(Type::is_tensor)).then(|| op.slot(ir, 0))
+    }
+
+    fn extract(&self, b: &mut Builder, op: Op) -> Value {
+        op.operand(b, 1)
     }
 }
 

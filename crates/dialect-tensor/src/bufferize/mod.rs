@@ -3,6 +3,7 @@
 //! **Upstream:** `tensor.reshape` reads its source here, since a strided one is copied; and the ops that fill
 //! a new buffer do so in any memory space.
 
+mod empty;
 mod fresh;
 mod parts;
 mod views;

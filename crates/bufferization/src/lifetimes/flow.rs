@@ -1,0 +1,333 @@
+//! Which values may name the memory of which, and what becomes of each allocation.
+//!
+//! An edge runs from a value to each one that may be it or a view of it. What happens to a value is summed up against
+//! the edges, one strongly connected component at a time.
+
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::unionfind::UnionFind;
+use smallvec::SmallVec;
+use tenbuf_dialect_bufferization as bufferization;
+use tenbuf_dialect_memref as memref;
+use tenbuf_ir::builtin::UnrealizedConversionCast;
+use tenbuf_ir::decl::Trait;
+use tenbuf_ir::interfaces::{Branch, Effect, EffectKind, Function, RegionFlow};
+use tenbuf_ir::{Ir, Op, Table, Type, TypeKind, Use, Uses, Value};
+
+use super::calls::{Callee, Calls, Passed, is_indirect};
+use super::{Span, Timeline};
+
+/// What happens to a value and to all that may name its memory afterwards.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Reach {
+    /// Where they are defined. What an op passes into its regions counts as defined at the op.
+    pub named: Span,
+    /// Where they are used, other than only to be freed.
+    pub used: Span,
+    /// Where they are freed.
+    pub freed: Span,
+    /// The function returns one.
+    pub returned: bool,
+    /// One is stored, has its address taken or changes its owner, so not all that happens to it is in sight.
+    pub kept: bool,
+    /// One goes to code that is not in sight. That is trusted neither to keep nor to free it.
+    pub lent: bool,
+    /// A branch passes one to a block.
+    pub branches: bool,
+}
+
+impl Reach {
+    fn add(&mut self, other: &Reach) {
+        self.named = self.named.hull(other.named);
+        self.used = self.used.hull(other.used);
+        self.freed = self.freed.hull(other.freed);
+        self.returned |= other.returned;
+        self.kept |= other.kept;
+        self.lent |= other.lent;
+        self.branches |= other.branches;
+    }
+}
+
+/// Where the memory of an [`Allocation`] comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Storage {
+    Heap,
+    Stack,
+    /// A callee allocates it and hands it over. All results of the call count as one allocation.
+    Callee,
+}
+
+/// New memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Allocation {
+    pub op: Op,
+    /// The result that names it; for a call, the first.
+    pub value: Value,
+    pub storage: Storage,
+    pub reach: Reach,
+    /// An index into [`Lifetimes::groups`](super::Lifetimes::groups).
+    pub group: usize,
+}
+
+impl Allocation {
+    /// Whether the op does nothing but allocate its one result, so that it can go wherever its operands exist.
+    pub fn is_plain(&self, ir: &Ir) -> bool {
+        let op = self.op;
+        self.storage != Storage::Callee
+            && op.results(ir).len() == 1
+            && op.regions(ir).is_empty()
+            && !op.operand_types(ir).any(may_name_memory)
+            && op.effects(ir).is_some_and(|effects| effects.len() == 1)
+    }
+}
+
+/// Allocations that may reach the same ops that free, as the two that a loop swaps do.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Group {
+    /// Indices into [`Lifetimes::allocations`](super::Lifetimes::allocations).
+    pub members: SmallVec<[usize; 1]>,
+    /// The ops that do nothing but free one of them.
+    pub frees: SmallVec<[Op; 1]>,
+    /// Whether those may also free memory from elsewhere.
+    pub is_open: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    reach: Reach,
+    /// Whether it may name memory that is no allocation of this function, other than through its sources.
+    is_foreign: bool,
+}
+
+/// The values of one function.
+#[derive(Default)]
+pub(super) struct Graph {
+    graph: DiGraph<Node, ()>,
+    nodes: Table<Value, Option<NodeIndex>>,
+    values: Vec<Value>,
+    /// The operands, and the block arguments and results, that the edges of a [`RegionFlow`] or a [`Branch`] explain.
+    forwarded: hashbrown::HashSet<Use>,
+    received: hashbrown::HashSet<Value>,
+    origins: Vec<(NodeIndex, Value, Storage)>,
+    frees: Vec<(NodeIndex, Op)>,
+}
+
+/// Whether a value of this type may stand for a buffer.
+pub(super) fn may_name_memory(ty: Type) -> bool {
+    ty.is_memref() || ty.is_tensor() || matches!(ty.kind(), TypeKind::Dialect(_) | TypeKind::Tuple(_))
+}
+
+fn buffers(ir: &Ir, values: &[Value]) -> SmallVec<[Value; 4]> {
+    values.iter().copied().filter(|value| may_name_memory(value.ty(ir))).collect()
+}
+
+/// Whether the op turns buffers into addresses, or goes on using them after it has ended.
+fn hides_uses(ir: &Ir, op: Op) -> bool {
+    op.is::<memref::ExtractAlignedPointerAsIndex>(ir)
+        || op.is::<memref::DmaStart>(ir)
+        || op.is::<bufferization::Dealloc>(ir)
+        || op.is::<UnrealizedConversionCast>(ir)
+}
+
+impl Graph {
+    pub fn trace(
+        &mut self,
+        ir: &Ir,
+        function: Function,
+        timeline: &Timeline,
+        calls: &Calls,
+    ) -> (Vec<Allocation>, Vec<Group>) {
+        self.values.drain(..).for_each(|value| self.nodes[value] = None);
+        self.graph.clear();
+        (self.forwarded, self.received, self.origins, self.frees) = Default::default();
+        for argument in buffers(ir, function.body(ir).arguments(ir)) {
+            self.get(argument).is_foreign = true;
+        }
+        for &op in timeline.ops() {
+            self.add_control_flow(ir, op, timeline);
+            self.add_op(ir, op, timeline, calls);
+        }
+        self.propagate();
+        self.group(ir)
+    }
+
+    /// What the function that was traced last does with the buffers of its callers.
+    pub fn summarize(&self, ir: &Ir, function: Function) -> Callee {
+        let passed = |&argument: &Value| {
+            let reach = self.nodes[argument].map(|node| self.graph[node].reach).unwrap_or_default();
+            Passed { returned: reach.returned, kept: reach.kept || !reach.freed.is_empty(), lent: reach.lent }
+        };
+        let is_shared = |node: &Node| node.reach.returned && (node.is_foreign || node.reach.kept);
+        Callee {
+            arguments: function.body(ir).arguments(ir).iter().map(passed).collect(),
+            returns_own: !self.graph.node_weights().any(is_shared),
+        }
+    }
+
+    fn node(&mut self, value: Value) -> NodeIndex {
+        *self.nodes[value].get_or_insert_with(|| {
+            self.values.push(value);
+            self.graph.add_node(Node::default())
+        })
+    }
+
+    fn get(&mut self, value: Value) -> &mut Node {
+        let node = self.node(value);
+        &mut self.graph[node]
+    }
+
+    fn link(&mut self, source: NodeIndex, target: Value, at: Span) {
+        let target = self.node(target);
+        self.graph.add_edge(source, target, ());
+        self.graph[target].reach.add(&Reach { named: at, ..Reach::default() });
+    }
+
+    fn forward(&mut self, ir: &Ir, operands: Uses, inputs: &[Value], at: Span) {
+        for (slot, &input) in operands.zip(inputs).filter(|(_, input)| may_name_memory(input.ty(ir))) {
+            let source = self.node(slot.get(ir));
+            self.link(source, input, at);
+            self.forwarded.insert(slot);
+            self.received.insert(input);
+        }
+    }
+
+    fn add_control_flow(&mut self, ir: &Ir, op: Op, timeline: &Timeline) {
+        for edge in op.model::<dyn RegionFlow>(ir).map(|flow| flow.edges(ir, op)).unwrap_or_default() {
+            self.forward(ir, edge.operands, &edge.inputs, Span::at(timeline.span(op).first));
+        }
+        let passed = op.model::<dyn Branch>(ir).map(|branch| branch.successor_operands(ir, op)).unwrap_or_default();
+        for (index, &block) in op.successors(ir).iter().enumerate() {
+            let at = Span::at(timeline.node(block).span.first);
+            self.forward(ir, passed.get(index).cloned().unwrap_or_default(), block.arguments(ir), at);
+            for argument in buffers(ir, block.arguments(ir)) {
+                let node = self.get(argument);
+                node.reach.branches = true;
+                node.is_foreign |= passed.is_empty();
+            }
+        }
+    }
+
+    fn add_op(&mut self, ir: &Ir, op: Op, timeline: &Timeline, calls: &Calls) {
+        let mut made = buffers(ir, op.results(ir));
+        if timeline.span(op).last > timeline.span(op).first {
+            made.extend(op.regions(ir).iter().flat_map(|region| buffers(ir, region.arguments(ir))));
+        }
+        made.retain(|value| !self.received.contains(value));
+        if made.is_empty() && !op.operand_types(ir).any(may_name_memory) {
+            return;
+        }
+        let (effects, callee) = (op.effects(ir), calls.callee(ir, op));
+        let sources = self.add_uses(ir, op, effects.as_deref(), callee, timeline);
+        let at = Span::at(timeline.span(op).first);
+        let is_reachable = timeline.block_at(at.first).is_reachable;
+        let new = |kind, value| effects.as_ref().is_some_and(|all| all.contains(&Effect::new(kind, value)));
+        let mut shared = None;
+        for value in made {
+            let storage = [(EffectKind::Allocate, Storage::Heap), (EffectKind::AllocateOnStack, Storage::Stack)]
+                .into_iter()
+                .find(|&(kind, _)| is_reachable && new(kind, value));
+            if let Some((_, storage)) = storage {
+                let node = self.node(value);
+                self.graph[node].reach.named = at;
+                self.origins.push((node, value, storage));
+            } else if let Some(source) = op.view_source(ir).filter(|_| op.results(ir).first() == Some(&value)) {
+                let source = self.node(source);
+                self.link(source, value, at);
+            } else {
+                // One node between the operands and the results keeps the edges linear in their number.
+                let hub = *shared.get_or_insert_with(|| {
+                    let is_new = is_reachable && callee.is_some_and(|callee| callee.returns_own);
+                    let only_picks = effects.as_ref().is_some_and(|all| all.is_empty())
+                        && op.regions(ir).is_empty()
+                        && !sources.is_empty()
+                        && op.operand_types(ir).all(|ty| ty.is_memref() || !may_name_memory(ty));
+                    let hub = self.graph.add_node(Node { reach: Reach::default(), is_foreign: !is_new && !only_picks });
+                    self.graph.extend_with_edges(sources.iter().map(|&source| (source, hub)));
+                    self.origins.extend(is_new.then_some((hub, value, Storage::Callee)));
+                    hub
+                });
+                self.link(hub, value, at);
+            }
+        }
+    }
+
+    /// Records what `op` does to its operands, and returns those that its results may name.
+    fn add_uses(
+        &mut self,
+        ir: &Ir,
+        op: Op,
+        effects: Option<&[Effect]>,
+        callee: Option<&Callee>,
+        timeline: &Timeline,
+    ) -> SmallVec<[NodeIndex; 4]> {
+        let at = timeline.span(op);
+        let known = effects.unwrap_or_default();
+        let is_hidden = hides_uses(ir, op) || is_indirect(ir, op) || timeline.block_at(at.first).is_deferred;
+        let returns = op.has(ir, Trait::ReturnLike) && op.parent(ir).is_some_and(|it| it.has(ir, Trait::Function));
+        let holds_buffers = |ty: Type| ty.is_memref() && may_name_memory(ty.element());
+        let containers = op.operand_types(ir).filter(|&ty| holds_buffers(ty)).count();
+        let writes_outside = known.contains(&Effect::new(EffectKind::Write, None));
+        let freed: SmallVec<[Value; 1]> =
+            known.iter().filter(|effect| effect.kind == EffectKind::Free).filter_map(|effect| effect.on).collect();
+        let only_frees = known.len() == 1 && op.operands(ir).len() == 1 && op.results(ir).is_empty();
+        let mut sources = SmallVec::new();
+        for slot in op.slots(ir).filter(|slot| may_name_memory(slot.get(ir).ty(ir))) {
+            let (value, mut reach) = (slot.get(ir), Reach { used: at, kept: is_hidden, ..Reach::default() });
+            let node = self.node(value);
+            if freed.contains(&value) {
+                reach.freed = at;
+                reach.kept |= !only_frees;
+                if only_frees {
+                    reach.used = Span::default();
+                    self.frees.push((node, op));
+                }
+            } else if returns {
+                reach.returned = true;
+            } else if let Some(passed) = callee.and_then(|callee| callee.arguments.get(slot.position(ir))) {
+                (reach.kept, reach.lent) = (reach.kept || passed.kept, passed.lent);
+                sources.extend(passed.returned.then_some(node));
+            } else if !self.forwarded.contains(&slot) {
+                let may_be_stored = containers > usize::from(holds_buffers(value.ty(ir))) || writes_outside;
+                reach.kept |= may_be_stored || op.has(ir, Trait::Terminator) || !op.successors(ir).is_empty();
+                reach.lent = effects.is_none();
+                sources.push(node);
+            }
+            self.graph[node].reach.add(&reach);
+        }
+        sources
+    }
+
+    fn propagate(&mut self) {
+        for component in petgraph::algo::kosaraju_scc(&self.graph) {
+            let mut reach = Reach::default();
+            for &node in &component {
+                reach.add(&self.graph[node].reach);
+                self.graph.neighbors(node).for_each(|target| reach.add(&self.graph[target].reach));
+            }
+            component.into_iter().for_each(|node| self.graph[node].reach = reach);
+        }
+    }
+
+    fn group(&self, ir: &Ir) -> (Vec<Allocation>, Vec<Group>) {
+        let mut sets = UnionFind::<usize>::new(self.graph.node_count());
+        for edge in self.graph.raw_edges().iter().filter(|edge| !self.graph[edge.target()].reach.freed.is_empty()) {
+            sets.union(edge.source().index(), edge.target().index());
+        }
+        let sets = sets.into_labeling();
+        let (mut numbers, mut groups, mut allocations) = (vec![None; sets.len()], Vec::new(), Vec::new());
+        for &(node, value, storage) in &self.origins {
+            let group = *numbers[sets[node.index()]].get_or_insert_with(|| {
+                groups.push(Group::default());
+                groups.len() - 1
+            });
+            groups[group].members.push(allocations.len());
+            allocations.push(Allocation { op: value.owner(ir), value, storage, reach: self.graph[node].reach, group });
+        }
+        for (node, &set) in self.graph.node_weights().zip(&sets) {
+            numbers[set].into_iter().for_each(|group| groups[group].is_open |= node.is_foreign);
+        }
+        for &(node, free) in &self.frees {
+            numbers[sets[node.index()]].into_iter().for_each(|group| groups[group].frees.push(free));
+        }
+        (allocations, groups)
+    }
+}

@@ -1,0 +1,186 @@
+//! `--eliminate-empty-tensors` and `--empty-tensor-to-alloc-tensor`.
+//!
+//! A tensor that starts empty and ends by being inserted somewhere starts as that part of the destination instead.
+//!
+//! **Cost:** each value is visited from at most [`MAX_VISITS`] insertions.
+//!
+//! **Upstream** also does so when the part may not exist (the insertion is conditional, or picks among tensors of
+//! different sizes), and writes to a memref destination early although ops in between may still read it.
+
+use hashbrown::HashSet;
+use tenbuf_dialect_bufferization::{self as bufferization, EmptyTensor, Insertion};
+use tenbuf_ir::bufferize::{BufferizeOptions, Relation};
+use tenbuf_ir::decl::Trait;
+use tenbuf_ir::interfaces::RegionFlow;
+use tenbuf_ir::pass::{Pass, PassContext};
+use tenbuf_ir::{Builder, InsertPoint, Ir, Op, Result, Symbols, Table, Type, Use, Value};
+
+use crate::analysis::{Decisions, analyze_with};
+use crate::lifetimes::{Position, Span, Timeline, functions};
+
+const MAX_VISITS: u8 = 4;
+
+pub(super) struct ToAllocTensor;
+
+impl Pass for ToAllocTensor {
+    fn run(&self, ir: &mut Ir, roots: &[Op], _: &mut PassContext) -> Result<()> {
+        let all = roots.iter().flat_map(|root| root.walk(ir));
+        for op in all.filter(|op| op.model::<dyn EmptyTensor>(ir).is_some()).collect::<Vec<_>>() {
+            if !op.is_unused(ir) {
+                let (empty, sizes) = (op.result(ir, 0), op.operands(ir).to_vec());
+                let ty = empty.ty(ir);
+                let tensor = bufferization::alloc_tensor(&mut Builder::before(ir, op), ty, &sizes);
+                ir.replace_uses(empty, tensor);
+            }
+            ir.erase(op);
+        }
+        Ok(())
+    }
+}
+
+pub(super) struct Eliminate;
+
+impl Pass for Eliminate {
+    fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
+        let mut options = BufferizeOptions::default();
+        options.allow_return_allocs_from_loops = true;
+        options.function_boundaries = roots == [ir.root()];
+        let decisions = analyze_with(ir, roots, &options, &Symbols::new(ir), None)?;
+        let mut state =
+            State { decisions, timeline: Timeline::default(), visits: Table::default(), touches: Vec::new() };
+        for function in functions(ir, roots) {
+            state.timeline.number(ir, function);
+            let ops = state.timeline.ops().to_vec();
+            state.touches =
+                ops.iter().filter(|&&op| touches_memory(ir, op)).map(|&op| state.timeline.span(op).first).collect();
+            let eliminated = ops.into_iter().map(|op| state.eliminate_into(ir, op)).sum();
+            cx.count("eliminated", eliminated);
+        }
+        Ok(())
+    }
+}
+
+/// Whether `op` may read or write a buffer that another op says it has to itself with `restrict`.
+fn touches_memory(ir: &Ir, op: Op) -> bool {
+    let has_buffer = op.operand_types(ir).any(|ty| ty.is_memref()) && op.attr(ir, "restrict").is_none();
+    op.has(ir, Trait::Call) || has_buffer && op.effects(ir).is_none_or(|effects| !effects.is_empty())
+}
+
+struct State {
+    decisions: Decisions,
+    timeline: Timeline,
+    visits: Table<Value, u8>,
+    /// The ops of this function that [touch memory](touches_memory), in order.
+    touches: Vec<Position>,
+}
+
+/// An operand whose buffer becomes that of an insertion's source.
+#[derive(Clone, Copy)]
+struct Step {
+    slot: Use,
+    /// Where an op must be to run only when its tensor is the one that is inserted.
+    chosen: Span,
+    /// Whether a value between here and the insertion has another use.
+    is_shared: bool,
+}
+
+impl State {
+    /// Replaces the empty tensors that `op` inserts, and returns how many uses of them changed.
+    fn eliminate_into(&mut self, ir: &mut Ir, op: Op) -> u64 {
+        let Some(model) = op.model::<dyn Insertion>(ir) else { return 0 };
+        let Some(source) = model.source(ir, op).filter(|&it| self.decisions.copy_for(it).is_none()) else { return 0 };
+        let mut replaced = 0;
+        for step in self.find_empties(ir, source) {
+            let empty = step.slot.get(ir);
+            let needed: Vec<Value> = op.slots(ir).filter(|&slot| slot != source).map(|slot| slot.get(ir)).collect();
+            if model.source(ir, op).is_none() {
+                continue;
+            }
+            let user = step.slot.owner(ir);
+            if !needed.iter().all(|&value| self.dominates(ir, value, user))
+                || !self.is_safe(ir, op, source, step, &needed)
+            {
+                continue;
+            }
+            let (maker, ty) = (empty.owner(ir), empty.ty(ir));
+            let at = match needed.into_iter().reduce(|a, b| self.later(ir, a, b)) {
+                Some(last) if self.later(ir, last, empty) == last => InsertPoint::after_value(ir, last),
+                _ => InsertPoint::Before(maker),
+            };
+            let loc = maker.loc(ir);
+            let b = &mut Builder::new(ir, at, loc);
+            let part = model.extract(b, op);
+            if let Some(maker) = maker.model::<dyn EmptyTensor>(b).filter(|_| part != empty && can_cast(part.ty(b), ty))
+            {
+                let part = maker.cast(b, part, ty);
+                b.set_operand(step.slot, part);
+                replaced += 1;
+            }
+        }
+        replaced
+    }
+
+    /// The uses of empty tensors that `source` is, all of it and at the same coordinates, if nothing is copied.
+    fn find_empties(&mut self, ir: &Ir, source: Use) -> Vec<Step> {
+        let first = Step { slot: source, chosen: self.timeline.whole(), is_shared: false };
+        let (mut pending, mut seen, mut found) = (vec![first], HashSet::new(), Vec::new());
+        while let Some(step) = pending.pop() {
+            let value = step.slot.get(ir);
+            let maker = value.defining_op(ir);
+            if !seen.insert(value) {
+                continue;
+            } else if maker.is_some_and(|op| op.model::<dyn EmptyTensor>(ir).is_some()) {
+                found.push(step);
+            } else if let Some(maker) = maker.filter(|_| self.visits[value] < MAX_VISITS) {
+                self.visits[value] += 1;
+                let sources = self.decisions.aliasing_operands(value);
+                let is_loop = maker.model::<dyn RegionFlow>(ir).is_some_and(|flow| flow.is_loop(ir, maker));
+                let chosen = if sources.len() > 1 && !is_loop { self.timeline.span(maker) } else { step.chosen };
+                let is_shared = step.is_shared || value.only_use(ir).is_none();
+                let whole = sources.iter().filter(|(_, relation)| *relation == Relation::Equivalent);
+                pending.extend(whole.map(|&(slot, _)| Step { slot, chosen, is_shared }));
+            }
+        }
+        found
+    }
+
+    /// Whether the destination of `op` surely has the part, and may be written, from the user of `step` on.
+    fn is_safe(&self, ir: &Ir, op: Op, source: Use, step: Step, needed: &[Value]) -> bool {
+        let (timeline, user) = (&self.timeline, self.timeline.span(step.slot.owner(ir)));
+        let ty = step.slot.get(ir).ty(ir);
+        let is_inside_choice = step.chosen.first < user.first && user.last < step.chosen.last;
+        if !is_inside_choice && (!ty.has_static_shape() || ty != source.get(ir).ty(ir)) {
+            return false;
+        }
+        let at = timeline.span(op.parent(ir).filter(|parent| parent.has(ir, Trait::Terminator)).unwrap_or(op)).first;
+        let home = timeline.block_at(at);
+        let start = home.op_around(user.first).map(|op| timeline.span(op).first);
+        if needed.iter().all(|value| !value.ty(ir).is_memref()) {
+            return start.is_some() || needed.iter().all(|value| value.ty(ir).has_static_shape());
+        }
+        let next_touch = |from| self.touches.get(self.touches.partition_point(|&it| it < from)).copied();
+        start.is_some_and(|start| next_touch(start).is_none_or(|touch| touch > at && !step.is_shared))
+    }
+
+    fn dominates(&self, ir: &Ir, value: Value, user: Op) -> bool {
+        let (Some(block), at) = (value.block(ir), self.timeline.span(user)) else { return false };
+        let node = self.timeline.node(block);
+        let is_before = |anchor| value.defining_op(ir).is_none_or(|op| op.is_before(ir, anchor));
+        node.subtree().covers(at) && node.op_around(at.first).is_none_or(is_before)
+    }
+
+    /// Of two values that dominate one op, the one that is defined last.
+    fn later(&self, ir: &Ir, a: Value, b: Value) -> Value {
+        let start = |value: Value| value.block(ir).map(|block| self.timeline.node(block).span.first);
+        let is_a_first = match (a.defining_op(ir), b.defining_op(ir)) {
+            _ if start(a) != start(b) => start(a) < start(b),
+            (Some(a), Some(b)) => a.is_before(ir, b),
+            (a, _) => a.is_none(),
+        };
+        if is_a_first { b } else { a }
+    }
+}
+
+fn can_cast(from: Type, to: Type) -> bool {
+    from.element() == to.element() && from.encoding() == to.encoding() && from.is_shape_compatible(to)
+}

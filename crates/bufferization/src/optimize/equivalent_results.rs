@@ -1,0 +1,66 @@
+//! `--drop-equivalent-buffer-results`.
+//!
+//! **Upstream** also changes a function whose address is taken, which leaves the module invalid. It visits functions
+//! in the order of the text, so it keeps a result that is an argument only by way of a later function.
+
+use hashbrown::HashMap;
+use tenbuf_dialect_memref as memref;
+use tenbuf_ir::pass::{Pass, PassContext};
+use tenbuf_ir::{Builder, Ir, Op, Result, Value};
+
+use super::signatures::{Callable, callables};
+
+pub(super) struct DropEquivalentResults;
+
+impl Pass for DropEquivalentResults {
+    fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
+        for callable in callables(ir, roots) {
+            if !callable.function.is_public(ir) {
+                cx.count("dropped", drop_results(ir, &callable));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `value` without the casts that made it. `known` keeps a chain of casts from being walked twice.
+fn uncast(ir: &Ir, mut value: Value, known: &mut HashMap<Value, Value>) -> Value {
+    let mut path = Vec::new();
+    while let Some(cast) = value.defined_by::<memref::Cast>(ir).filter(|_| !known.contains_key(&value)) {
+        known.insert(value, value);
+        path.push(std::mem::replace(&mut value, cast.source(ir)));
+    }
+    let source = known.get(&value).copied().unwrap_or(value);
+    known.extend(path.into_iter().map(|cast| (cast, source)));
+    source
+}
+
+fn drop_results(ir: &mut Ir, callable: &Callable) -> u64 {
+    let (function, mut known) = (callable.function, HashMap::new());
+    let (exits, entry): (Vec<Op>, _) = (function.returns(ir).collect(), function.body(ir).entry(ir));
+    let (mut kept, mut dropped) = (Vec::new(), Vec::new());
+    for (index, &ty) in function.outputs(ir).iter().enumerate() {
+        let mut returned = exits.iter().map(|exit| uncast(ir, exit.operand(ir, index), &mut known));
+        let argument = returned.next().filter(|first| first.is_argument(ir) && first.block(ir) == entry);
+        match argument.filter(|&first| returned.all(|other| other == first)) {
+            Some(argument) if argument.ty(ir) == ty || memref::is_cast_compatible(argument.ty(ir), ty) => {
+                dropped.push((index, argument.position(ir)));
+            }
+            _ => kept.push(index),
+        }
+    }
+    if dropped.is_empty() {
+        return 0;
+    }
+    for &call in &callable.calls {
+        let b = &mut Builder::after(ir, call);
+        for &(index, argument) in &dropped {
+            let (result, operand) = (call.result(b, index), call.operand(b, argument));
+            let ty = result.ty(b);
+            let replacement = memref::cast(b, operand, ty);
+            b.replace_uses(result, replacement);
+        }
+    }
+    callable.select_results(ir, &kept);
+    dropped.len() as u64
+}

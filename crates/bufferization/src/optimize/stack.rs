@@ -1,0 +1,74 @@
+//! `--promote-buffers-to-stack`.
+//!
+//! **Upstream** leaves the `memref.dealloc` of a promoted buffer in place, promotes one that outlives the function
+//! through a call or a store, and grows the stack on each trip of a loop of branches.
+
+use tenbuf_dialect_memref as memref;
+use tenbuf_ir::decl::Trait;
+use tenbuf_ir::{Ir, Op, OpView, Type};
+
+use crate::lifetimes::{Allocation, Lifetimes, Nesting};
+
+/// What counts as small.
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub bytes: u64,
+    pub rank: u64,
+}
+
+pub(super) fn promote(ir: &mut Ir, lifetimes: &Lifetimes, limits: Limits) -> u64 {
+    let mut promoted = 0;
+    for allocation in &lifetimes.allocations {
+        let Some(frees) = lifetimes.own_frees(allocation) else { continue };
+        if is_small(ir, allocation.op, limits) && stays_in_scope(ir, lifetimes, allocation) {
+            ir.set_kind(allocation.op, memref::Alloca::kind());
+            frees.iter().for_each(|&free| ir.erase(free));
+            promoted += 1;
+        }
+    }
+    promoted
+}
+
+fn is_small(ir: &Ir, op: Op, limits: Limits) -> bool {
+    if !op.is::<memref::Alloc>(ir) {
+        return false;
+    }
+    let ty = op.result(ir, 0).ty(ir);
+    if !ty.has_static_shape() {
+        let by_rank = op.operands(ir).iter().all(|size| size.defined_by::<memref::Rank>(ir).is_some());
+        return by_rank && ty.dims().len() as u64 <= limits.rank;
+    }
+    let bits = ty.element_count().zip(bits(ty.element())).and_then(|(count, bits)| count.checked_mul(bits));
+    bits.is_some_and(|bits| bits.div_ceil(8) <= limits.bytes)
+}
+
+/// The size of an element in MLIR's default data layout, which does not round a scalar up to bytes.
+fn bits(element: Type) -> Option<u64> {
+    match element.shape() {
+        Some([outer @ .., last]) if element.is_vector() && !element.is_scalable() => {
+            let row = last.unsigned_abs().checked_next_power_of_two()?;
+            let count = outer.iter().try_fold(row, |count, size| count.checked_mul(size.unsigned_abs()))?;
+            count.checked_mul(element.element().size_in_bytes()?)?.checked_mul(8)
+        }
+        _ if element.is_integer() || element.is_float() => element.bit_width().map(u64::from),
+        _ => element.size_in_bytes()?.checked_mul(8),
+    }
+}
+
+/// Whether the stack memory would be taken at most once in its allocation scope, and not be used after it.
+fn stays_in_scope(ir: &Ir, lifetimes: &Lifetimes, allocation: &Allocation) -> bool {
+    let (timeline, reach) = (&lifetimes.timeline, allocation.reach);
+    for node in timeline.outwards(timeline.block_at(timeline.span(allocation.op).first)) {
+        if node.is_cyclic || reach.returned {
+            return false;
+        }
+        let is_scope = node.block.parent(ir).is_some_and(|op| op.has(ir, Trait::AllocationScope));
+        if is_scope || timeline.outer(node).is_none() {
+            return timeline.entry(node).subtree().covers(reach.named);
+        }
+        if node.nesting != Nesting::Once {
+            return false;
+        }
+    }
+    false
+}

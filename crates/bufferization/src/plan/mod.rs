@@ -1,0 +1,70 @@
+//! `--plan-memory`: fewer and shorter allocations, for memref code that frees its buffers.
+//!
+//! Each function is planned after those that it calls, in four steps that each start from fresh
+//! [`Lifetimes`]: [`tighten`] allocates at the first use and frees at the last, [`arena`] packs static buffers,
+//! [`reuse`] hands a dead buffer to the next of its size, and [`hoist`] moves what is left out of loops.
+//! [`load`] says how much memory is held where, so that no step raises the peak.
+//!
+//! **Cost:** O(n log² n), plus a search whose budget is a constant per buffer.
+
+mod arena;
+mod hoist;
+mod load;
+mod pack;
+mod profile;
+mod reuse;
+mod skyline;
+mod tighten;
+
+use hashbrown::HashSet;
+use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
+use tenbuf_ir::{Ir, Op, Result, register_pass};
+
+use self::load::Peaks;
+use self::pack::Packer;
+use crate::lifetimes::{Calls, Lifetimes, functions};
+
+struct PlanMemory {
+    arenas: bool,
+    /// By how many percent an arena may raise the peak.
+    tolerance: u64,
+}
+
+impl Pass for PlanMemory {
+    fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
+        let mut lifetimes = Lifetimes::default();
+        let calls = Calls::new(ir, &mut lifetimes);
+        let wanted: HashSet<_> = functions(ir, roots).into_iter().collect();
+        let (mut peaks, mut packer) = (Peaks::new(&calls), Packer::default());
+        for &function in calls.callees_first() {
+            lifetimes.trace(ir, function, &calls);
+            if wanted.contains(&function) && !lifetimes.allocations.is_empty() {
+                let mut step = |name, run: &mut dyn FnMut(&mut Ir, &Lifetimes) -> u64| {
+                    let changes = run(ir, &lifetimes);
+                    cx.count(name, changes);
+                    if changes > 0 {
+                        lifetimes.trace(ir, function, &calls);
+                    }
+                };
+                step("moved", &mut tighten::tighten);
+                if self.arenas {
+                    step("packed", &mut |ir, it| arena::pack(ir, it, &peaks, &mut packer, self.tolerance));
+                }
+                step("reused", &mut |ir, it| reuse::reuse(ir, it, &peaks));
+                step("hoisted", &mut |ir, it| hoist::hoist(ir, it, &peaks));
+            }
+            peaks.record(ir, function, &lifetimes);
+        }
+        Ok(())
+    }
+}
+
+register_pass!(
+    PassDef::new("plan-memory", "Shorten lifetimes, reuse buffers, and pack static ones into arenas", |options| {
+        Ok(Box::new(PlanMemory { arenas: options.flag("arenas"), tolerance: options.unsigned("peak-tolerance") }))
+    })
+    .with_options(&[
+        OptionDef::flag("arenas", true, "Pack static buffers into arenas, with `memref.view`"),
+        OptionDef::unsigned("peak-tolerance", 3, "By how many percent an arena may raise a function's peak"),
+    ])
+);

@@ -1,0 +1,223 @@
+//! Offsets in one arena for buffers whose lifetimes are known, such that two that are live together do not overlap.
+//!
+//! The [`skyline`](super::skyline) packs greedily in a given order of preference. We try a few natural orders, and
+//! then search: move some buffers forward in the best order so far, and keep the change unless it is worse. The search
+//! ends at the lower bound, which is the most bytes that are live at once, or when the budget is spent.
+//!
+//! **Invariant:** the offsets depend on the input and the budget alone.
+//!
+//! **Cost:** O(n log n) for each packing, of which the budget allows a constant number per buffer.
+
+use std::cmp::Reverse;
+
+use super::skyline::Skyline;
+
+/// A buffer to place.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Item {
+    /// It is live from `start` until just before `end`, which is later.
+    pub start: u32,
+    pub end: u32,
+    pub size: u64,
+    /// A power of two that divides its offset.
+    pub alignment: u64,
+}
+
+pub(super) struct Packing {
+    pub offsets: Vec<u64>,
+    pub size: u64,
+    /// The most bytes that are live at once.
+    pub bound: u64,
+}
+
+/// Placements that a run of the pass may spend on searching, and how many more each buffer adds.
+const BASE_BUDGET: u64 = 1 << 21;
+const BUDGET_PER_ITEM: u64 = 2;
+/// How many packings in a row may fail to improve, per buffer.
+const PATIENCE: u64 = 8;
+
+/// Packs any number of arenas out of one budget.
+pub(super) struct Packer {
+    budget: u64,
+}
+
+impl Default for Packer {
+    fn default() -> Self {
+        Packer { budget: BASE_BUDGET }
+    }
+}
+
+/// Buffers whose lifetimes overlap none of the others', in order of their starts, and their best packing so far.
+struct Part {
+    indices: Vec<usize>,
+    items: Vec<Item>,
+    order: Vec<u32>,
+    offsets: Vec<u64>,
+    size: u64,
+}
+
+impl Packer {
+    pub fn pack(&mut self, items: &[Item]) -> Packing {
+        let bound = live_bytes(items);
+        let mut parts = split(items);
+        parts.iter_mut().for_each(|part| part.pack_greedily(bound));
+        parts.sort_by_key(|part| Reverse(part.size));
+        self.budget += BUDGET_PER_ITEM * items.len() as u64;
+        let (mut size, mut offsets) = (bound, vec![0; items.len()]);
+        for mut part in parts {
+            // Half is kept back, so that one hard arena leaves something for those that follow.
+            let allowed = self.budget / 2;
+            self.budget -= part.search(size + size / 256, allowed);
+            size = size.max(part.size);
+            part.indices.iter().zip(part.offsets).for_each(|(&index, offset)| offsets[index] = offset);
+        }
+        Packing { offsets, size, bound }
+    }
+}
+
+/// The most bytes that are live at once.
+pub(super) fn live_bytes(items: &[Item]) -> u64 {
+    let mut events: Vec<_> =
+        items.iter().flat_map(|it| [(it.start, true, it.size), (it.end, false, it.size)]).collect();
+    events.sort_unstable();
+    let totals = events.into_iter().scan(0, |live, (_, starts, size)| {
+        *live = if starts { *live + size } else { *live - size };
+        Some(*live)
+    });
+    totals.max().unwrap_or(0)
+}
+
+fn split(items: &[Item]) -> Vec<Part> {
+    let mut indices: Vec<usize> = (0..items.len()).collect();
+    indices.sort_by_key(|&index| items[index].start);
+    let (mut runs, mut end) = (Vec::<Vec<usize>>::new(), 0);
+    for index in indices {
+        match runs.last_mut() {
+            Some(run) if items[index].start < end => run.push(index),
+            _ => runs.push(vec![index]),
+        }
+        end = end.max(items[index].end);
+    }
+    let part = |indices: Vec<usize>| {
+        let items = indices.iter().map(|&index| items[index]).collect();
+        Part { indices, items, order: Vec::new(), offsets: Vec::new(), size: u64::MAX }
+    };
+    runs.into_iter().map(part).collect()
+}
+
+impl Part {
+    fn pack_greedily(&mut self, goal: u64) {
+        let keys: [fn(u128, u128) -> (u128, u128); 3] =
+            [|length, size| (length, size), |length, size| (size, length), |length, size| (length * size, size)];
+        let mut skyline = Skyline::new(&self.items);
+        for key in keys {
+            let mut order: Vec<u32> = (0..self.items.len() as u32).collect();
+            order.sort_by_cached_key(|&index| {
+                let item = self.items[index as usize];
+                Reverse(key((item.end - item.start).into(), item.size.into()))
+            });
+            let size = skyline.pack(&order);
+            if size < self.size {
+                (self.size, self.order, self.offsets) = (size, order, skyline.offsets().to_vec());
+            }
+            if size <= goal {
+                break;
+            }
+        }
+    }
+
+    /// Improves the packing until it is no larger than `goal`. Returns how many placements that took.
+    fn search(&mut self, goal: u64, allowed: u64) -> u64 {
+        if self.size <= goal {
+            return 0;
+        }
+        let (count, mut skyline) = (self.items.len(), Skyline::new(&self.items));
+        let (mut random, mut spent, mut failures) = (Random(0), 0, 0);
+        let excess = |offsets: &[u64]| -> u128 {
+            let over = |(item, offset): (&Item, &u64)| u128::from((offset + item.size).saturating_sub(goal));
+            self.items.iter().zip(offsets).map(over).map(|over| over.saturating_mul(over)).fold(0, u128::saturating_add)
+        };
+        let (mut current, mut cost) = (self.offsets.clone(), excess(&self.offsets));
+        while self.size > goal && spent + count as u64 <= allowed && failures < PATIENCE * count as u64 {
+            let mut order = self.order.clone();
+            let sticks_out = |&index: &usize| current[index] + self.items[index].size > goal;
+            let culprits: Vec<usize> = (0..count).filter(sticks_out).collect();
+            let culprit = self.items[culprits[random.below(culprits.len())]];
+            let meets = |&rank: &usize| {
+                let item = self.items[order[rank] as usize];
+                item.start < culprit.end && culprit.start < item.end
+            };
+            let rivals: Vec<usize> = (0..count).filter(meets).collect();
+            for _ in 0..1 + random.below(2) {
+                let from = rivals[random.below(rivals.len())];
+                let moved = order.remove(from);
+                order.insert(random.below(count), moved);
+            }
+            let size = skyline.pack(&order);
+            let new_cost = excess(skyline.offsets());
+            (spent, failures) = (spent + count as u64, if new_cost < cost { 0 } else { failures + 1 });
+            if size < self.size {
+                (self.size, self.offsets) = (size, skyline.offsets().to_vec());
+            }
+            if new_cost <= cost {
+                (self.order, cost, current) = (order, new_cost, skyline.offsets().to_vec());
+            }
+        }
+        spent
+    }
+}
+
+/// A fixed sequence of well-mixed numbers: a counter put through the finalizer of SplitMix64.
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        ((mixed ^ (mixed >> 31)) % limit as u64) as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn random_items(random: &mut Random, count: usize) -> Vec<Item> {
+        let item = |_| {
+            let start = random.below(60) as u32;
+            let (end, size) = (start + 1 + random.below(20) as u32, 1 + random.below(500) as u64);
+            Item { start, end, size, alignment: 1 << random.below(5) }
+        };
+        (0..count).map(item).collect()
+    }
+
+    #[test]
+    fn live_buffers_are_aligned_and_apart() {
+        let mut random = Random(1);
+        for count in 0..60 {
+            let items = random_items(&mut random, count);
+            let packing = Packer { budget: 2000 }.pack(&items);
+            let placed: Vec<(&Item, u64)> = items.iter().zip(packing.offsets).collect();
+            for (index, &(a, at)) in placed.iter().enumerate() {
+                assert!(at % a.alignment == 0 && at + a.size <= packing.size);
+                for &(b, other) in &placed[..index] {
+                    assert!(a.end <= b.start || b.end <= a.start || at + a.size <= other || other + b.size <= at);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_long_chain_takes_two_slots() {
+        let items: Vec<_> = (0..5000).map(|start| Item { start, end: start + 2, size: 64, alignment: 64 }).collect();
+        assert_eq!(Packer::default().pack(&items).size, 128);
+    }
+
+    #[test]
+    fn the_search_improves_on_the_greedy_packing() {
+        let items = random_items(&mut Random(2), 80);
+        let [greedy, searched] = [0, 40_000].map(|budget| Packer { budget }.pack(&items));
+        assert!(searched.bound <= searched.size && searched.size < greedy.size);
+    }
+}

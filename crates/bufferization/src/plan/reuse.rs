@@ -1,0 +1,124 @@
+//! Hands a buffer that is about to be freed to the next allocation of provably the same size in its block.
+//!
+//! A buffer waits only while no new memory is taken, so the peak cannot rise.
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+use tenbuf_dialect_arith as arith;
+use tenbuf_dialect_memref as memref;
+use tenbuf_ir::interfaces::{Fold, Folded, Mixed};
+use tenbuf_ir::{Attr, Block, Builder, Dict, Ir, Op, OpKind, Type, Value};
+
+use super::load::Peaks;
+use crate::lifetimes::{Lifetimes, Storage};
+
+/// A size, up to the order of the dimensions.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Size {
+    block: Block,
+    /// A memref of one dimension, the product of the static ones.
+    fixed: Type,
+    factors: SmallVec<[Value; 2]>,
+}
+
+/// Returns how many allocations were removed.
+pub(super) fn reuse(ir: &mut Ir, lifetimes: &Lifetimes, peaks: &Peaks) -> u64 {
+    let numbers = Numbers::new(ir, lifetimes.timeline.ops());
+    let mut allocations = lifetimes.allocations.iter().filter(|it| it.storage != Storage::Stack).peekable();
+    // With each size goes the op that really allocates, and for one that waits, the op that would free it.
+    let mut frees = HashMap::<Op, (Size, Op)>::new();
+    let mut waiting = HashMap::<Size, Vec<(Op, Op)>>::new();
+    let mut replaced = Vec::new();
+    for &op in lifetimes.timeline.ops() {
+        if let Some((size, owner)) = frees.remove(&op) {
+            waiting.entry(size).or_default().push((owner, op));
+        }
+        let mut takes_memory = peaks.of_call(ir, op).is_some();
+        while let Some(allocation) = allocations.next_if(|it| it.op == op) {
+            let size = numbers.size(ir, op);
+            let donor = size.as_ref().and_then(|size| waiting.get_mut(size)?.pop());
+            takes_memory |= donor.is_none();
+            replaced.extend(donor.map(|(owner, free)| (op, owner, free)));
+            if let (Some(size), Some(free)) = (size, lifetimes.paired_free(ir, allocation)) {
+                frees.insert(free, (size, donor.map_or(op, |(owner, _)| owner)));
+            }
+        }
+        if takes_memory && !waiting.is_empty() {
+            waiting = HashMap::new();
+        }
+    }
+    for &(op, owner, free) in &replaced {
+        let alignment = |op: Op| op.attr(ir, "alignment").and_then(|attr| attr.as_int());
+        if let Some(alignment) = alignment(op).max(alignment(owner)) {
+            ir.set_attr(owner, "alignment", Attr::i64(alignment));
+        }
+        let buffer = reshaped(ir, owner, op, &numbers);
+        ir.replace(op, &[buffer]);
+        ir.erase(free);
+    }
+    replaced.len() as u64
+}
+
+/// The buffer of `owner` in the shape that `op` allocates.
+fn reshaped(ir: &mut Ir, owner: Op, op: Op, numbers: &Numbers) -> Value {
+    let (buffer, ty) = (owner.result(ir, 0), op.result(ir, 0).ty(ir));
+    let [old, new] = [owner, op].map(|op| op.operands(ir).iter().map(|&size| numbers.get(size)));
+    if old.eq(new) && buffer.ty(ir) == ty {
+        return buffer;
+    }
+    let sizes = Mixed::list(ty.dims(), op.operands(ir));
+    let (mut strides, b) = (vec![Mixed::Static(1); sizes.len()], &mut Builder::before(ir, op));
+    for inner in (1..sizes.len()).rev() {
+        strides[inner - 1] = match (strides[inner], sizes[inner]) {
+            (Mixed::Static(stride), Mixed::Static(size)) => Mixed::Static(stride * size),
+            (Mixed::Static(1), size) => size,
+            (stride, size) => {
+                let (stride, size) = (arith::materialize(b, stride), arith::materialize(b, size));
+                Mixed::Dynamic(arith::MulI::draft(stride, size).value(b))
+            }
+        };
+    }
+    memref::reinterpret_cast(b, buffer, ty, Mixed::Static(0), &sizes, &strides)
+}
+
+/// For each `index` value, the first that is provably equal: it folds to it, or is the same pure function of equals.
+struct Numbers(HashMap<Value, Value>);
+
+impl Numbers {
+    fn new(ir: &Ir, ops: &[Op]) -> Self {
+        let mut numbers = Numbers(HashMap::new());
+        let mut known = HashMap::<(OpKind, Dict, SmallVec<[Value; 2]>), Value>::new();
+        for &op in ops {
+            let &[result] = op.results(ir) else { continue };
+            if !result.ty(ir).is_index() || !op.regions(ir).is_empty() || !op.is_pure(ir) {
+                continue;
+            }
+            let first = match op.kind(ir).models::<dyn Fold>().iter().find_map(|model| model.fold(ir, op)) {
+                Some(Folded::Value(value)) => numbers.get(value),
+                _ => {
+                    let operands = op.operands(ir).iter().map(|&operand| numbers.get(operand)).collect();
+                    *known.entry((op.kind(ir), op.attrs(ir), operands)).or_insert(result)
+                }
+            };
+            numbers.0.insert(result, first);
+        }
+        numbers
+    }
+
+    fn get(&self, value: Value) -> Value {
+        self.0.get(&value).copied().unwrap_or(value)
+    }
+
+    /// The size that `op` allocates, if its buffer can be exchanged for another.
+    fn size(&self, ir: &Ir, op: Op) -> Option<Size> {
+        let ty = op.cast::<memref::Alloc>(ir)?.memref(ir).ty(ir);
+        if !ty.has_identity_layout() || !op.discardable_attrs(ir).is_empty() || ty.dims().contains(&0) {
+            return None;
+        }
+        let count =
+            ty.dims().iter().filter(|&&size| size > 0).try_fold(1, |count: i64, &size| count.checked_mul(size))?;
+        let mut factors: SmallVec<[Value; 2]> = op.operands(ir).iter().map(|&size| self.get(size)).collect();
+        factors.sort_unstable();
+        Some(Size { block: op.block(ir)?, fixed: ty.with_shape(&[count]), factors })
+    }
+}
