@@ -9,13 +9,16 @@ use tenbuf_ir::interfaces::Function;
 
 use crate::{Call, Func, Return};
 
+const WRITABLE: &str = "bufferization.writable";
+const LAYOUT: &str = "bufferization.buffer_layout";
+
 /// The buffer type of the argument of `function` at `index`.
 fn input_type(ir: &Ir, options: &BufferizeOptions, function: Function, index: usize) -> Type {
     let ty = function.inputs(ir)[index];
     if !ty.is_tensor() {
         return ty;
     }
-    let layout = function.argument_attrs(ir, index).get("bufferization.buffer_layout").filter(|_| ty.rank().is_some());
+    let layout = function.argument_attrs(ir, index).get(LAYOUT).filter(|_| ty.rank().is_some());
     layout.map_or_else(|| options.boundary_type(ty), |layout| options.boundary_type(ty).with_layout(Some(layout)))
 }
 
@@ -33,9 +36,7 @@ fn is_parameter(ir: &Ir, value: Value) -> bool {
 impl Bufferizable for FuncModel {
     fn is_writable(&self, value: Value, cx: &dyn Analysis) -> bool {
         let ir = cx.ir();
-        let declared = || {
-            Function(value.owner(ir)).argument_attrs(ir, value.position(ir)).get("bufferization.writable")?.as_bool()
-        };
+        let declared = || Function(value.owner(ir)).argument_attrs(ir, value.position(ir)).get(WRITABLE)?.as_bool();
         !is_parameter(ir, value) || declared().unwrap_or(true)
     }
 
@@ -71,18 +72,26 @@ impl Bufferizable for FuncModel {
                 let tensor = exit.operand(rw, index);
                 buffers.push(rw.buffer_of(tensor)?);
             }
-            let mut found = buffers.iter().map(|&buffer| rw.uncast(buffer).ty(rw));
-            let agreed = found.next().filter(|&first| infers && found.all(|other| other == first));
-            let ty = agreed.unwrap_or_else(|| output_type(rw.options(), declared));
+            // A cast to the default type is there only to fit, but any other is the program's own.
+            let default = output_type(rw.options(), declared);
+            for buffer in buffers.iter_mut().filter(|buffer| infers && buffer.ty(rw) == default) {
+                *buffer = Some(rw.uncast(*buffer)).filter(|source| source.ty(rw).rank().is_some()).unwrap_or(*buffer);
+            }
+            let first = buffers.first().map(|buffer| buffer.ty(rw));
+            let ty = first.filter(|&first| infers && buffers.iter().all(|it| it.ty(rw) == first)).unwrap_or(default);
             for (&exit, buffer) in returns.iter().zip(buffers) {
                 let rw = &mut rw.moved(InsertPoint::Before(exit));
-                let (returned, slot) =
-                    (if agreed.is_some() { rw.uncast(buffer) } else { rw.convert(buffer, ty)? }, exit.slot(rw, index));
+                let (returned, slot) = (rw.convert(buffer, ty)?, exit.slot(rw, index));
                 rw.set_operand(slot, returned);
             }
             outputs.push(ty);
         }
         function.set_signature(rw, &inputs, &outputs);
+        if !function.is_external(rw) {
+            let spent = |index| function.argument_attrs(rw, index).without(WRITABLE).without(LAYOUT);
+            let attrs: Vec<_> = (0..inputs.len()).map(spent).collect();
+            function.set_argument_attrs(rw, &attrs);
+        }
         Ok(())
     }
 }

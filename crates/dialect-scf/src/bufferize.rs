@@ -8,6 +8,7 @@
 //! outer tensor that its second region yields.
 
 use tenbuf_ir::bufferize::*;
+use tenbuf_ir::decl::Trait;
 use tenbuf_ir::hashbrown::HashSet;
 use tenbuf_ir::interfaces::RegionFlow;
 use tenbuf_ir::{Block, Diagnostic, InsertPoint, Uses};
@@ -106,8 +107,10 @@ impl<'a> Trip<'a> {
         let (ir, mut seen) = (cx.ir(), HashSet::new());
         let region = self.block.region(ir).expect("the block is in a loop");
         let escapes = |&(index, slot): &(usize, Use)| {
-            let is_confined = || cx.is_confined(slot.get(ir), region, self.arguments.get(index).copied());
-            cx.is_in_place(slot) && !(is_confined() && seen.insert(cx.alias_class(slot.get(ir))))
+            let (value, argument) = (slot.get(ir), self.arguments.get(index).copied());
+            let is_safe = || !cx.is_read_only(value) || is_never_written(cx, slot, argument);
+            cx.is_in_place(slot)
+                && !(cx.is_confined(value, region, argument) && is_safe() && seen.insert(cx.alias_class(value)))
         };
         self.tensors(ir).filter(escapes).map(|(_, slot)| slot).collect()
     }
@@ -127,6 +130,14 @@ impl<'a> Trip<'a> {
             "pass `allow-return-allocs-from-loops`, or put the value back with bufferization.materialize_in_destination",
         ))
     }
+}
+
+/// Whether nothing can write to what an `scf.for` yields in `slot`: not its body, nor what follows, nor a caller.
+fn is_never_written(cx: &dyn Analysis, slot: Use, argument: Option<Value>) -> bool {
+    let ir = cx.ir();
+    let is_outermost = |op: &Op| op.is::<For>(ir) && op.parent(ir).is_some_and(|it| it.has(ir, Trait::Function));
+    let result = slot.owner(ir).parent(ir).filter(is_outermost).map(|op| op.result(ir, slot.position(ir)));
+    !cx.options().function_boundaries && [argument, result].iter().all(|it| it.is_some_and(|it| !cx.is_written(it)))
 }
 
 struct LoopModel;

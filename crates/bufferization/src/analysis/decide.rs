@@ -7,7 +7,7 @@
 use std::ops::ControlFlow;
 
 use smallvec::SmallVec;
-use tenbuf_ir::bufferize::{InPlace, Resolution};
+use tenbuf_ir::bufferize::{Access, InPlace, Resolution};
 use tenbuf_ir::{Diagnostic, Result};
 
 use super::classes::{Classes, Span, SpanKind};
@@ -77,7 +77,12 @@ impl State<'_> {
                         && !reader.access.writes()
                         && model.is_elementwise(reader.slot, writer.slot, self)
                 };
+                // Of two outputs that ignore the old contents, the first may stay, and both if neither is used.
+                let is_unused = |operand| self.graph.outgoing(operand).iter().all(|it| !self.graph[it.to].is_needed);
+                let only_writes = reader.op == writer.op && reader.access == Access::Write;
+                let both_unused = || self.graph[writer.op].is_destination_style && is_unused(read) && is_unused(write);
                 read == write
+                    || (only_writes && (reader.decision != Decision::InPlace || both_unused()))
                     || (reader.op == writer.op && reader.is_put_back)
                     || (self.options.disjoint_windows && places.are_disjoint(writer.extent, touched))
                     || model.is_some_and(|model| {
@@ -118,7 +123,7 @@ impl Decider<'_, '_> {
         };
         let is_outside = || graph[node.value].parallel_depth < graph[graph[op.block].region].parallel_depth;
         match node.access.writes() {
-            true if self.state.copy_before_write && can_copy() => Some(Cause::CopyBeforeWrite),
+            true if self.state.copy_before_write && (op.model.is_none() || can_copy()) => Some(Cause::CopyBeforeWrite),
             true if options.check_parallel_regions && is_outside() => Some(Cause::Parallel),
             _ => None,
         }

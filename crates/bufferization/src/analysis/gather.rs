@@ -257,7 +257,7 @@ impl Walker<'_, '_> {
         let operand = graph.operand_id(subset.whole)?;
         let (whole, ty, window) =
             (graph[graph[operand].value].place, subset.whole.get(ir).ty(ir), subset.window.folded(ir));
-        let extent = places.window(whole, ty, &window);
+        let extent = if subset.is_whole { whole.extent } else { places.window(whole, ty, &window) };
         graph[operand].extent = extent;
         match subset.part {
             Part::Extracted(slice) => {

@@ -180,12 +180,8 @@ impl Tracer<'_> {
             let (node, op) = (&graph[operand], &graph[graph[operand].op]);
             let has_regions = op.end > op.write + 2;
             let is_threatened = has_regions || (op.operands.len() > 1 && op.has_writes);
-            let is_dead_store = || {
-                !has_regions
-                    && matches!(graph.outgoing(operand), [edge] if edge.definite && !graph[edge.to].is_needed && op.is_destination_style)
-            };
             let reads = graph.needs_contents(operand) && !graph[value].is_undefined;
-            if is_threatened && (reads || (node.access.writes() && !is_dead_store())) {
+            if is_threatened && (reads || node.access.writes()) {
                 self.add(op.write, op.end, SpanKind::Touch, operand);
             }
         }

@@ -31,7 +31,7 @@ pub(crate) fn analyze_with(
     mut annotations: Option<&mut Annotations>,
 ) -> Result<Decisions> {
     let _span = tracing::info_span!("analyze").entered();
-    let calls = call_graph(ir, roots, symbols);
+    let calls = call_graph(ir, roots, symbols, options.function_boundaries);
     let (mut state, mut decisions) = (State::new(ir, options, symbols), Decisions::default());
     // Tarjan's order would do as well, but petgraph's implementation of it recurses.
     for mut cycle in petgraph::algo::kosaraju_scc(&calls) {
@@ -57,7 +57,8 @@ pub(crate) fn analyze_with(
 }
 
 /// The roots and the isolated ops under them, with an edge from each to the functions that it calls.
-fn call_graph(ir: &Ir, roots: &[Op], symbols: &Symbols) -> DiGraph<Op, ()> {
+/// As upstream does, a run that changes signatures leaves nested modules to runs of their own.
+fn call_graph(ir: &Ir, roots: &[Op], symbols: &Symbols, skips_modules: bool) -> DiGraph<Op, ()> {
     let (mut graph, mut nodes, mut calls) = (DiGraph::new(), HashMap::new(), Vec::new());
     let mut pending: VecDeque<Op> = roots.iter().copied().collect();
     while let Some(unit) = pending.pop_front() {
@@ -65,7 +66,7 @@ fn call_graph(ir: &Ir, roots: &[Op], symbols: &Symbols) -> DiGraph<Op, ()> {
         nodes.insert(unit, node);
         while let Some(op) = walk.next() {
             if op != unit && op.has(ir, Trait::Isolated) {
-                pending.push_back(op);
+                pending.extend((!(skips_modules && op.has(ir, Trait::SymbolTable))).then_some(op));
                 walk.skip_regions();
             } else if op.has(ir, Trait::Call) {
                 calls.extend(Function::called_by(ir, op, symbols).map(|callee| (node, callee.0)));

@@ -127,8 +127,11 @@ impl Analysis for State<'_> {
             return false;
         };
         let (position, only) = self.classes.first_definition(class);
-        let inside = position > region.start
-            || (position == region.start && only.is_some_and(|it| Some(self.graph[it].value) == except));
-        inside && self.classes.read_only(class).is_none()
+        position > region.start
+            || (position == region.start && only.is_some_and(|it| Some(self.graph[it].value) == except))
+    }
+
+    fn is_read_only(&self, value: Value) -> bool {
+        self.class_of(value).is_none_or(|class| self.classes.read_only(class).is_some())
     }
 }

@@ -7,6 +7,7 @@ mod empty;
 mod fresh;
 mod parts;
 mod views;
+mod whole;
 
 use tenbuf_ir::{Diagnostic, Ir, Op, Type};
 

@@ -5,6 +5,7 @@ use tenbuf_ir::InsertPoint;
 use tenbuf_ir::bufferize::*;
 
 use super::not_strided;
+use super::whole::is_whole;
 use crate::{Dim, Extract, ExtractSlice, Insert, InsertSlice, ParallelInsertSlice, Rank};
 
 /// An op with no tensor result, whose `memref` counterpart the function builds from its operands' buffers.
@@ -48,6 +49,12 @@ fn view_window(rw: &mut BufferRewriter, op: Op, whole: Value, part: Value) -> Re
     Ok(memref::subview_as(rw, whole, &window, ty))
 }
 
+fn subset(ir: &Ir, whole: Use, part: Part) -> Subset {
+    let mut subset = Subset::new(whole, Window::of(ir, whole.owner(ir)).folded(ir), part);
+    subset.is_whole = is_whole(ir, whole.get(ir), &subset.window);
+    subset
+}
+
 struct ExtractSliceModel;
 register_model!(Bufferizable: ExtractSliceModel => ExtractSlice);
 
@@ -61,7 +68,7 @@ impl Bufferizable for ExtractSliceModel {
     }
 
     fn subset(&self, op: Op, ir: &Ir) -> Option<Subset> {
-        Some(Subset::new(op.slot(ir, 0), Window::of(ir, op).folded(ir), Part::Extracted(op.result(ir, 0))))
+        Some(subset(ir, op.slot(ir, 0), Part::Extracted(op.result(ir, 0))))
     }
 
     fn buffer_type(&self, value: Value, cx: &dyn BufferTypes) -> Result<Option<Type>> {
@@ -91,11 +98,16 @@ impl Bufferizable for InsertSliceModel {
         if operand.position(ir) == 0 {
             return Access::Read;
         }
-        Access::new(!Window::of(ir, operand.owner(ir)).folded(ir).covers(operand.get(ir).ty(ir).dims()), true)
+        Access::new(!is_whole(ir, operand.get(ir), &Window::of(ir, operand.owner(ir)).folded(ir)), true)
     }
 
     fn subset(&self, op: Op, ir: &Ir) -> Option<Subset> {
-        Some(Subset::new(op.slot(ir, 1), Window::of(ir, op).folded(ir), Part::Inserted(op.slot(ir, 0))))
+        Some(subset(ir, op.slot(ir, 1), Part::Inserted(op.slot(ir, 0))))
+    }
+
+    fn is_not_conflicting(&self, read: Use, _: Use, cx: &dyn Analysis) -> bool {
+        // One element cannot overlap another in part.
+        self.is_parallel && read.position(cx.ir()) == 0 && read.get(cx.ir()).ty(cx.ir()).element_count() == Some(1)
     }
 
     fn in_place(&self, operand: Use, ir: &Ir) -> InPlace {

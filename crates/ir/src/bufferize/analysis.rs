@@ -74,9 +74,12 @@ pub trait Analysis {
     /// A value that stands for all that may share a buffer with `value`.
     fn alias_class(&self, value: Value) -> Value;
 
-    /// Whether the buffer of `value` is writable and belongs to one run of `region`: all that may share it is
+    /// Whether the buffer of `value` belongs to one run of `region`: all that may share it is
     /// defined inside, and no argument of the region but `except` may.
     fn is_confined(&self, value: Value, region: Region, except: Option<Value>) -> bool;
+
+    /// Whether `value` may share a buffer that must not be written.
+    fn is_read_only(&self, value: Value) -> bool;
 
     /// Once all is decided: adds notes to `error` that say where the buffer of `value` comes from, and why.
     fn explain_origin(&self, value: Value, error: Diagnostic) -> Diagnostic {

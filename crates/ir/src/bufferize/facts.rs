@@ -149,6 +149,8 @@ pub struct Subset {
     pub window: Window,
     /// What the op does with it.
     pub part: Part,
+    /// Whether the window is known to be all of the operand.
+    pub is_whole: bool,
 }
 
 /// What an op does with its [`Subset`].
@@ -166,6 +168,6 @@ pub enum Part {
 impl Subset {
     /// A subset.
     pub fn new(whole: Use, window: Window, part: Part) -> Self {
-        Subset { whole, window, part }
+        Subset { whole, window, part, is_whole: false }
     }
 }
