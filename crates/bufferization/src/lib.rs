@@ -5,6 +5,7 @@
 
 mod analysis;
 mod dealloc;
+mod lean;
 mod lifetimes;
 mod one_shot;
 mod optimize;

@@ -10,12 +10,14 @@ use tenbuf_ir::{Builder, Ir, Op, Result, Value};
 
 use super::signatures::{Callable, callables};
 
-pub(super) struct DropEquivalentResults;
+pub(super) struct DropEquivalentResults {
+    pub modify_public: bool,
+}
 
 impl Pass for DropEquivalentResults {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
         for callable in callables(ir, roots) {
-            if !callable.function.is_public(ir) {
+            if self.modify_public || !callable.function.is_public(ir) {
                 cx.count("dropped", drop_results(ir, &callable));
             }
         }

@@ -71,9 +71,10 @@ register_pass!(
 );
 
 register_pass!(
-    PassDef::new("drop-equivalent-buffer-results", "Drop the results of private functions that are arguments", |_| {
-        Ok(Box::new(equivalent_results::DropEquivalentResults))
+    PassDef::new("drop-equivalent-buffer-results", "Drop the results of private functions that are arguments", |it| {
+        Ok(Box::new(equivalent_results::DropEquivalentResults { modify_public: it.flag("modify-public-functions") }))
     })
+    .with_options(&[OptionDef::flag("modify-public-functions", false, "Change public functions too")])
     .anchored_on("builtin.module")
 );
 
