@@ -27,6 +27,8 @@ pub struct ParseOptions {
 /// Dialects that `mlir-opt` knows. Their ops need no flag there, so in generic form they need none here.
 const UPSTREAM_DIALECTS: &str = "acc amdgpu amx arm_neon arm_sme arm_sve async dlti emitc gpu irdl llvm mpi nvgpu nvvm omp \
     pdl pdl_interp ptr quant rocdl shard smt sparse_tensor spirv tosa transform wasmssa x86vector xegpu xevm";
+/// The dialects that admit, in generic form, ops that they do not declare.
+const OPEN_DIALECTS: &str = "shape";
 
 /// Dialects that have a tenbuf crate, which a program may not have linked.
 const OWN_DIALECTS: &str = "affine arith bufferization cf complex func index linalg math memref ml_program scf shape sparse_tensor tensor ub vector";
@@ -227,7 +229,7 @@ impl OpParser<'_> {
         let dialect = name.split('.').next().unwrap_or_default();
         if name.is_empty() {
             return Err(Diagnostic::error(loc, "empty operation name is invalid"));
-        } else if listed(UPSTREAM_DIALECTS, dialect) {
+        } else if listed(UPSTREAM_DIALECTS, dialect) || listed(OPEN_DIALECTS, dialect) {
         } else if registry::has_dialect(dialect) {
             let message = format!(
                 "unregistered operation '{name}' found in dialect ('{dialect}') that does not allow unknown operations"
