@@ -7,9 +7,9 @@
 use tenbuf_ir::builtin::ModuleOp;
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::smallvec::{SmallVec, smallvec};
-use tenbuf_ir::{Ir, Value};
+use tenbuf_ir::{Ir, Op, Result, Value, ensure};
 
-use crate::{Apply, For, Parallel};
+use crate::{Apply, DelinearizeIndex, For, LinearizeIndex, Parallel};
 
 const BUDGET: usize = 64;
 
@@ -42,4 +42,39 @@ impl Role {
         }
         Role::Open
     }
+}
+
+/// Refuses an operand that is sure to be unfit for its place in a map of `op`. The first `dims` are dimensions.
+pub(crate) fn verify_operands(ir: &Ir, op: Op, operands: &[Value], dims: usize) -> Result<()> {
+    for (position, &operand) in operands.iter().enumerate() {
+        // An op that nobody declares may open a scope of its own.
+        let in_unknown_op = || op.ancestors(ir).any(|outer| !outer.kind(ir).is_registered());
+        let role = if position < dims { "dimension" } else { "symbol" };
+        let fits = !is_unfit(ir, operand, position < dims) || in_unknown_op();
+        ensure!(ir, op, fits, "operand cannot be used as a {role}");
+    }
+    Ok(())
+}
+
+/// Whether `value` is found to depend on what a symbol, or else a dimension, must not.
+fn is_unfit(ir: &Ir, value: Value, is_dimension: bool) -> bool {
+    let mut pending: SmallVec<[(Value, bool); 8]> = smallvec![(value, is_dimension)];
+    for _ in 0..BUDGET {
+        let Some((value, is_dimension)) = pending.pop() else { break };
+        let Some(parent) = value.block(ir).and_then(|block| block.parent(ir)) else { continue };
+        match value.defining_op(ir) {
+            _ if !value.ty(ir).is_index() || parent.has(ir, Trait::Isolated) => {}
+            Some(op) if op.regions(ir).is_empty() && op.is_pure(ir) => {
+                let is_affine = op.is::<Apply>(ir) || op.is::<DelinearizeIndex>(ir) || op.is::<LinearizeIndex>(ir);
+                // The size of a shaped value may be a symbol whichever dimension is asked for.
+                if !op.operand_types(ir).take(1).any(|ty| ty.is_shaped()) {
+                    pending.extend(op.operands(ir).iter().take(BUDGET).map(|&it| (it, is_dimension && is_affine)));
+                }
+            }
+            Some(op) if !op.regions(ir).is_empty() || !op.kind(ir).is_registered() => {}
+            None if is_dimension && (parent.is::<For>(ir) || parent.is::<Parallel>(ir)) => {}
+            _ => return true,
+        }
+    }
+    false
 }

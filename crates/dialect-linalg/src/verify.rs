@@ -6,7 +6,7 @@ use tenbuf_ir::smallvec::{SmallVec, smallvec};
 use crate::nest::Nest;
 use crate::payload::{self, Payload};
 use crate::structured::{element, is_indexed, shape};
-use crate::{Map, Reduce, Structured, Yield};
+use crate::{Broadcast, Map, Reduce, Structured, Transpose, Yield};
 
 /// Checks the operands, loops, payload and results of a structured op.
 pub(crate) fn structured(ir: &Ir, op: Op) -> Result<()> {
@@ -104,6 +104,9 @@ fn region(ir: &Ir, view: Structured) -> Result<()> {
 
 /// Where every loop has a static extent, checks that the first and last iteration stay within each operand.
 fn extents(ir: &Ir, op: Op, nest: &Nest, types: &[Type]) -> Result<()> {
+    if op.is::<Reduce>(ir) || op.is::<Transpose>(ir) || op.is::<Broadcast>(ir) {
+        return same_extents(ir, op, nest, types);
+    }
     let mut last: SmallVec<[i64; 12]> = SmallVec::new();
     for &(operand, dimension) in &nest.bounds {
         match types[operand].dims()[dimension] {
@@ -131,6 +134,22 @@ fn extents(ir: &Ir, op: Op, nest: &Nest, types: &[Type]) -> Result<()> {
                 if is_exact { needed == size.into() } else { needed <= size.into() },
                 "inferred input/output operand #{position} has shape's dimension #{dimension} to be {}{needed}, but found {size}",
                 if is_exact { "" } else { "greater than or equal to " }
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Checks that all dimensions that one loop indexes have the same size, or are all dynamic.
+fn same_extents(ir: &Ir, op: Op, nest: &Nest, types: &[Type]) -> Result<()> {
+    for (position, (map, &ty)) in nest.maps.iter().zip(types).enumerate() {
+        for (dimension, (expr, &size)) in map.results().iter().zip(shape(ty)).enumerate() {
+            let Some((first, its)) = expr.as_dim().map(|dim| nest.bounds[dim]) else { continue };
+            ensure!(
+                ir,
+                op,
+                size == types[first].dims()[its],
+                "dimension #{dimension} of operand #{position} doesn't match dimension #{its} of operand #{first}"
             );
         }
     }

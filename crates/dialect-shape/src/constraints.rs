@@ -84,7 +84,8 @@ fn make_constant(b: &mut Builder, value: Attr, ty: Type) -> Option<Value> {
         Some(ConstSize::draft(IndexAttr::get(value)?).value(b))
     } else if is_shape(ty) {
         let extents: Vec<i64> = IndexElementsAttr::get(value)?.iter().filter_map(Attr::as_int).collect();
-        Some(ConstShape::draft(&extents).returning(ty).value(b))
+        let fits = ty == shape_type() || ty.dims() == [extents.len() as i64];
+        fits.then(|| ConstShape::draft(&extents).returning(ty).value(b))
     } else {
         None
     }

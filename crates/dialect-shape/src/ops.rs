@@ -52,7 +52,10 @@ op! {
         traits: [Pure, Constant],
         parse: parse_const_shape,
         print: print_const_shape,
-        verify: |ir, op| verify_extent_count(ir, op, Some(ConstShape(op).shape(ir).len())),
+        verify: |ir, op| {
+            let inferred = Type::tensor(&[ConstShape(op).shape(ir).len() as i64], Type::index());
+            verify_inferred(ir, op, inferred, |inferred, result| result == inferred || result == shape_type())
+        },
     }
 
     /// A constant size.
@@ -72,7 +75,8 @@ op! {
         format: "$arg attr-dict `:` type($arg) `->` type($result)",
         verify: |ir, op| {
             verify_shape_result(ir, op)?;
-            verify_extent_count(ir, op, ShapeOf(op).arg(ir).ty(ir).rank())
+            let count = ShapeOf(op).arg(ir).ty(ir).rank().map_or(DYNAMIC, |rank| rank as i64);
+            verify_inferred(ir, op, Type::tensor(&[count], Type::index()), are_compatible)
         },
     }
 
@@ -300,11 +304,6 @@ fn verify_inferred(ir: &Ir, op: Op, inferred: Type, fits: fn(Type, Type) -> bool
 /// Whether one shape, or one size, can have both types.
 fn are_compatible(a: Type, b: Type) -> bool {
     is_size(a) == is_size(b) && (!(a.is_tensor() && b.is_tensor()) || a.is_shape_compatible(b))
-}
-
-fn verify_extent_count(ir: &Ir, op: Op, count: Option<usize>) -> Result<()> {
-    let inferred = Type::tensor(&[count.map_or(DYNAMIC, |count| count as i64)], Type::index());
-    verify_inferred(ir, op, inferred, are_compatible)
 }
 
 fn verify_extremum(ir: &Ir, op: Op) -> Result<()> {

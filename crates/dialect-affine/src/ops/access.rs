@@ -158,6 +158,7 @@ fn verify_access(ir: &Ir, op: Op) -> Result<()> {
     let (map, operands) = subscripted(ir, op);
     let memref = operands[0].ty(ir);
     ensure!(ir, op, operands.len() - 1 == arity(map), "expects as many subscripts as affine map inputs");
+    crate::scope::verify_operands(ir, op, &operands[1..], operands.len())?;
     let fits = vector_type(ir, op).is_none_or(|vector| vector.element() == memref.element());
     ensure!(ir, op, fits, "requires memref and vector types of the same elemental type");
     verify_subscripts(ir, op, map, memref)

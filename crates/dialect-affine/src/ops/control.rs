@@ -6,6 +6,7 @@ use tenbuf_ir::{AffineExpr, AffineMap};
 
 use super::arity;
 use super::syntax::{self, Inline};
+use crate::scope::verify_operands;
 
 op! {
     /// A loop from the greatest result of one map up to the least of another.
@@ -182,6 +183,7 @@ fn verify_for(ir: &Ir, op: Op) -> Result<()> {
     ] {
         ensure!(ir, op, !map.results().is_empty(), "expected {which} bound map to have at least one result");
         ensure!(ir, op, operands.len() == arity(map), "expected {} operands for the {which} bound", arity(map));
+        verify_operands(ir, op, operands, map.dims())?;
     }
     ensure!(ir, op, view.step(ir) > 0, "expected step to be a positive integer, got {}", view.step(ir));
     let carried = view.inits(ir).iter().map(|init| init.ty(ir));
@@ -220,6 +222,7 @@ fn verify_if(ir: &Ir, op: Op) -> Result<()> {
     let (set, otherwise) = (If(op).condition(ir), If(op).else_region(ir));
     let fits = op.operands(ir).len() == set.dims() + set.symbols();
     ensure!(ir, op, fits, "operand count and condition integer set dimension and symbol count must match");
+    verify_operands(ir, op, op.operands(ir), set.dims())?;
     ensure!(
         ir,
         op,

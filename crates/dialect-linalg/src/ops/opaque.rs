@@ -58,7 +58,7 @@ op! {
         traits: [DestinationStyle("output")],
         format: "attr-dict `fmr` `(` $fmr `)` `ins` `(` $filter `:` type($filter) `)` \
                  `outs` `(` $output `:` type($output) `)` `->` type($result)",
-        verify: verify_elements,
+        verify: verify_filter_transform,
     }
 
     /// Takes the tiles of an image to the Winograd domain.
@@ -69,7 +69,7 @@ op! {
         traits: [DestinationStyle("output")],
         format: "attr-dict `fmr` `(` $fmr `)` `ins` `(` $input `:` type($input) `)` \
                  `outs` `(` $output `:` type($output) `)` `->` type($result)",
-        verify: verify_elements,
+        verify: verify_input_transform,
     }
 
     /// Takes tiles from the Winograd domain back to an image.
@@ -80,7 +80,7 @@ op! {
         traits: [DestinationStyle("output")],
         format: "attr-dict `fmr` `(` $fmr `)` `ins` `(` $value `:` type($value) `)` \
                  `outs` `(` $output `:` type($output) `)` `->` type($result)",
-        verify: verify_elements,
+        verify: verify_output_transform,
     }
 }
 
@@ -88,6 +88,57 @@ fn verify_elements(ir: &Ir, op: Op) -> Result<()> {
     let [input, output] = [0, 1].map(|position| op.operand(ir, position).ty(ir).element());
     ensure!(ir, op, input == output, "failed to verify that input and output have same element type");
     verify::destinations(ir, op)
+}
+
+/// The size `m` of an output tile and `r` of the filter. A transformed tile has size `m + r - 1`.
+fn winograd_sizes(fmr: WinogradConv2DFmr) -> (i64, i64) {
+    match fmr {
+        WinogradConv2DFmr::F23 => (2, 3),
+        WinogradConv2DFmr::F43 => (4, 3),
+        WinogradConv2DFmr::F25 => (2, 5),
+    }
+}
+
+fn verify_output_shape(ir: &Ir, op: Op, wanted: &[i64]) -> Result<()> {
+    let output = op.operand(ir, 1).ty(ir);
+    let fits = output.dims().iter().zip(wanted).all(|(&a, &b)| a == b || a == DYNAMIC || b == DYNAMIC);
+    ensure!(ir, op, fits, "the output shape is not expected");
+    verify_elements(ir, op)
+}
+
+fn verify_filter_transform(ir: &Ir, op: Op) -> Result<()> {
+    let (m, r) = winograd_sizes(WinogradFilterTransform(op).fmr(ir));
+    let [filters, height, width, channels] = [0, 1, 2, 3].map(|dim| op.operand(ir, 0).ty(ir).dims()[dim]);
+    ensure!(ir, op, height == r || height == 1, "expect filter height either equals to r or 1");
+    ensure!(ir, op, width == r || width == 1, "expect filter width either equals to r or 1");
+    ensure!(ir, op, height == r || width == r, "expect either filter height or width equals to r");
+    let tile = |size| if size == r { m + r - 1 } else { 1 };
+    verify_output_shape(ir, op, &[tile(height), tile(width), channels, filters])
+}
+
+fn verify_input_transform(ir: &Ir, op: Op) -> Result<()> {
+    let (m, r) = winograd_sizes(WinogradInputTransform(op).fmr(ir));
+    let [input, output] = [0, 1].map(|position| op.operand(ir, position).ty(ir).dims());
+    // The size and number of the tiles along an axis, which is not transformed if its tiles have size one.
+    let tiles = |axis: usize| match input[1 + axis] {
+        DYNAMIC => (m + r - 1, DYNAMIC),
+        size if output[axis] == 1 => (1, size),
+        size => (m + r - 1, (size - (r - 1)) / m),
+    };
+    let ((height, rows), (width, columns)) = (tiles(0), tiles(1));
+    verify_output_shape(ir, op, &[height, width, rows, columns, input[0], input[3]])
+}
+
+fn verify_output_transform(ir: &Ir, op: Op) -> Result<()> {
+    let (m, r) = winograd_sizes(WinogradOutputTransform(op).fmr(ir));
+    let value = op.operand(ir, 0).ty(ir).dims();
+    let extent = |axis: usize, name: &str| match (value[axis], value[2 + axis]) {
+        (DYNAMIC, _) | (_, DYNAMIC) => Ok(DYNAMIC),
+        (1, tiles) => Ok(tiles),
+        (size, tiles) if size == m + r - 1 => Ok(tiles.saturating_mul(m)),
+        _ => Err(op.error(ir, format!("expect input {name} equals to input tile size"))),
+    };
+    verify_output_shape(ir, op, &[value[4], extent(0, "height")?, extent(1, "width")?, value[5]])
 }
 
 fn verify_softmax(ir: &Ir, op: Op) -> Result<()> {
@@ -167,8 +218,8 @@ fn verify_tiling(ir: &Ir, op: Op, plain: Type, packed: Type, partial: bool) -> R
         ensure!(
             ir,
             op,
-            size == DYNAMIC || count <= size,
-            "the shape of output is not large enough to hold the packed data: dimension #{position} needs {count} tiles"
+            size == DYNAMIC || count == DYNAMIC || count == size,
+            "expected {count} tiles in dimension #{position} of the packed domain value, got {size}"
         );
     }
     Ok(())

@@ -119,12 +119,10 @@ fn parse_map(p: &mut Parser) -> Result<Encoding> {
     if p.at("{") {
         p.list("{", "}", |p| names.declare(p, true, AffineExpr::dim(names.levels.len())))?;
     }
-    let symbols = names.inputs.len();
+    let (symbols, mut inverse) = (names.inputs.len(), Vec::new());
     let slices = p.list("(", ")", |p| {
         names.declare(p, false, AffineExpr::dim(names.inputs.len() - symbols))?;
-        if p.eat("=") {
-            names.expr(p, true)?;
-        }
+        inverse.push(p.eat("=").then(|| names.expr(p, true)).transpose()?);
         p.eat(":").then(|| parse_slice_attr(p)).transpose()
     })?;
     p.expect("->")?;
@@ -150,7 +148,13 @@ fn parse_map(p: &mut Parser) -> Result<Encoding> {
         true => slices.into_iter().map(|slice| slice.unwrap_or_else(whole)).collect(),
         false => Vec::new(),
     };
-    Ok(Encoding { levels, dim_to_level, slices, options: Dict::empty() })
+    let encoding = Encoding { levels, dim_to_level, slices, options: Dict::empty() };
+    match inverse.into_iter().collect::<Option<Vec<_>>>() {
+        Some(inverse) if symbols == 0 && !encoding.has_inverse(&inverse) => {
+            Err(Diagnostic::error(loc, "expected lvlToDim to be an inverse of dimToLvl"))
+        }
+        _ => Ok(encoding),
+    }
 }
 
 fn parse_slice_attr(p: &mut Parser) -> Result<Attr> {

@@ -61,6 +61,18 @@ impl Encoding {
         )
     }
 
+    /// Whether `inverse` gives each dimension back from its level, or from its block and its place in that.
+    pub(super) fn has_inverse(&self, inverse: &[AffineExpr]) -> bool {
+        let mut wanted = vec![AffineExpr::constant(0); inverse.len()];
+        for (level, &expr) in self.dim_to_level.results().iter().enumerate() {
+            let whole = expr.as_dim().or(blocked(expr, AffineOp::Mod).map(|(dim, _)| dim));
+            if let Some((dim, scale)) = blocked(expr, AffineOp::FloorDiv).or(whole.map(|dim| (dim, 1))) {
+                wanted[dim] = wanted[dim] + AffineExpr::dim(level) * scale;
+            }
+        }
+        wanted == inverse
+    }
+
     /// The sizes of the blocks, if each dimension is either a level, or a `floordiv` level and then a `mod` level.
     fn block_sizes(&self) -> Option<Vec<i64>> {
         let (mut divisors, mut sizes) = (vec![None; self.dim_to_level.dims()], Vec::new());
