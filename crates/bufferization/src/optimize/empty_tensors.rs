@@ -2,12 +2,13 @@
 //!
 //! A tensor that starts empty and ends by being inserted somewhere starts as that part of the destination instead.
 //!
-//! **Cost:** each value is visited from at most [`MAX_VISITS`] insertions.
+//! **Cost:** each value is visited from at most [`MAX_VISITS`] insertions, and at most [`MAX_MOVED`] ops move up for
+//! each empty tensor.
 //!
 //! **Upstream** also does so when the part may not exist (the insertion is conditional, or picks among tensors of
 //! different sizes), and writes to a memref destination early although ops in between may still read it.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use tenbuf_dialect_bufferization::{self as bufferization, EmptyTensor, Insertion};
 use tenbuf_ir::bufferize::{BufferizeOptions, Relation};
 use tenbuf_ir::decl::Trait;
@@ -19,6 +20,7 @@ use crate::analysis::{Decisions, analyze_with};
 use crate::lifetimes::{Position, Span, Timeline, functions};
 
 const MAX_VISITS: u8 = 4;
+const MAX_MOVED: usize = 128;
 
 pub(super) struct ToAllocTensor;
 
@@ -46,8 +48,7 @@ impl Pass for Eliminate {
         options.allow_return_allocs_from_loops = true;
         options.function_boundaries = roots == [ir.root()];
         let decisions = analyze_with(ir, roots, &options, &Symbols::new(ir), None)?;
-        let mut state =
-            State { decisions, timeline: Timeline::default(), visits: Table::default(), touches: Vec::new() };
+        let mut state = State { decisions, ..State::default() };
         for function in functions(ir, roots) {
             state.timeline.number(ir, function);
             let ops = state.timeline.ops().to_vec();
@@ -66,12 +67,14 @@ fn touches_memory(ir: &Ir, op: Op) -> bool {
     op.has(ir, Trait::Call) || has_buffer && op.effects(ir).is_none_or(|effects| !effects.is_empty())
 }
 
+#[derive(Default)]
 struct State {
     decisions: Decisions,
     timeline: Timeline,
     visits: Table<Value, u8>,
     /// The ops of this function that [touch memory](touches_memory), in order.
     touches: Vec<Position>,
+    moved: HashMap<Op, Span>,
 }
 
 /// An operand whose buffer becomes that of an insertion's source.
@@ -91,19 +94,19 @@ impl State {
         let Some(source) = model.source(ir, op).filter(|&it| self.decisions.copy_for(it).is_none()) else { return 0 };
         let mut replaced = 0;
         for step in self.find_empties(ir, source) {
-            let empty = step.slot.get(ir);
-            let needed: Vec<Value> = op.slots(ir).filter(|&slot| slot != source).map(|slot| slot.get(ir)).collect();
-            if model.source(ir, op).is_none() {
-                continue;
-            }
-            let user = step.slot.owner(ir);
-            if !needed.iter().all(|&value| self.dominates(ir, value, user))
-                || !self.is_safe(ir, op, source, step, &needed)
-            {
-                continue;
-            }
+            let (empty, user) = (step.slot.get(ir), step.slot.owner(ir));
             let (maker, ty) = (empty.owner(ir), empty.ty(ir));
+            let needed: Vec<Value> = op.slots(ir).filter(|&slot| slot != source).map(|slot| slot.get(ir)).collect();
+            if model.source(ir, op).is_none() || !self.is_safe(ir, op, source, step, &needed) {
+                continue;
+            }
+            let Some(late) = self.late_definitions(ir, &needed, user) else { continue };
+            for &(op, anchor) in &late {
+                ir.place(op, InsertPoint::Before(anchor));
+                self.moved.insert(op, Span::at(self.span(anchor).first));
+            }
             let at = match needed.into_iter().reduce(|a, b| self.later(ir, a, b)) {
+                _ if !late.is_empty() => InsertPoint::Before(user),
                 Some(last) if self.later(ir, last, empty) == last => InsertPoint::after_value(ir, last),
                 _ => InsertPoint::Before(maker),
             };
@@ -146,7 +149,7 @@ impl State {
 
     /// Whether the destination of `op` surely has the part, and may be written, from the user of `step` on.
     fn is_safe(&self, ir: &Ir, op: Op, source: Use, step: Step, needed: &[Value]) -> bool {
-        let (timeline, user) = (&self.timeline, self.timeline.span(step.slot.owner(ir)));
+        let (timeline, user) = (&self.timeline, self.span(step.slot.owner(ir)));
         let ty = step.slot.get(ir).ty(ir);
         let is_inside_choice = step.chosen.first < user.first && user.last < step.chosen.last;
         if !is_inside_choice && (!ty.has_static_shape() || ty != source.get(ir).ty(ir)) {
@@ -162,11 +165,39 @@ impl State {
         start.is_some_and(|start| next_touch(start).is_none_or(|touch| touch > at && !step.is_shared))
     }
 
-    fn dominates(&self, ir: &Ir, value: Value, user: Op) -> bool {
-        let (Some(block), at) = (value.block(ir), self.timeline.span(user)) else { return false };
-        let node = self.timeline.node(block);
-        let is_before = |anchor| value.defining_op(ir).is_none_or(|op| op.is_before(ir, anchor));
-        node.subtree().covers(at) && node.op_around(at.first).is_none_or(is_before)
+    /// The positions of `op`, which may have moved.
+    fn span(&self, op: Op) -> Span {
+        self.moved.get(&op).copied().unwrap_or(self.timeline.span(op))
+    }
+
+    /// What must move up for `needed` to exist at `user`: ops without effects, each after those that it depends on,
+    /// and with the op of its own block that it must precede.
+    fn late_definitions(&self, ir: &Ir, needed: &[Value], user: Op) -> Option<Vec<(Op, Op)>> {
+        let (mut pending, mut late, mut inside) = (needed.to_vec(), Vec::new(), HashSet::new());
+        while let Some(value) = pending.pop() {
+            let block = value.block(ir)?;
+            if inside.contains(&value.owner(ir)) {
+                continue;
+            }
+            let Some(anchor) = user.ancestors(ir).find(|op| op.block(ir) == Some(block)) else {
+                self.timeline.node(block).subtree().covers(self.span(user)).then_some(())?;
+                continue;
+            };
+            let Some(op) = value.defining_op(ir).filter(|op| !op.is_before(ir, anchor)) else { continue };
+            for inner in op.walk(ir) {
+                inside.insert(inner);
+                pending.extend(inner.operands(ir));
+                if inner == anchor || inside.len() > MAX_MOVED {
+                    return None;
+                }
+            }
+            late.push(op.is_pure(ir).then_some((op, anchor))?);
+        }
+        let start = |op: Op| op.block(ir).map(|block| self.timeline.node(block).span.first);
+        late.sort_by(|&(a, _), &(b, _)| {
+            start(a).cmp(&start(b)).then_with(|| b.is_before(ir, a).cmp(&a.is_before(ir, b)))
+        });
+        Some(late)
     }
 
     /// Of two values that dominate one op, the one that is defined last.
