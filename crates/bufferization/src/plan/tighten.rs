@@ -30,12 +30,11 @@ pub(super) fn tighten(ir: &mut Ir, lifetimes: &Lifetimes) -> u64 {
 }
 
 fn allocate_late(ir: &mut Ir, timeline: &Timeline, allocation: &Allocation) -> bool {
-    let (op, needed) = (allocation.op, allocation.reach.used.hull(allocation.reach.freed));
-    let home = timeline.block_at(timeline.span(op).first);
-    if needed.is_empty() || home.is_deferred {
-        return false;
-    }
-    let anchor = home.op_around(needed.first).unwrap_or_else(|| home.block.terminator(ir));
+    let (op, home) = (allocation.op, timeline.block_at(timeline.span(allocation.op).first));
+    // Only direct uses count: those of a buffer that a loop carries may come before the allocation.
+    let uses = allocation.value.users(ir).map(|user| timeline.span(user).first);
+    let Some(needed) = uses.min().filter(|_| !home.is_deferred) else { return false };
+    let anchor = home.op_around(needed).unwrap_or_else(|| home.block.terminator(ir));
     let moves = op.next(ir) != Some(anchor);
     ir.place(op, InsertPoint::Before(anchor));
     moves
