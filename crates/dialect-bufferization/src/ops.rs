@@ -77,6 +77,10 @@ op! {
 }
 
 inventory::submit! { OldName::read_as("bufferization.to_memref", "bufferization.to_buffer") }
+inventory::submit! { OldName::refused("memref.buffer_cast", "bufferization.to_buffer") }
+inventory::submit! { OldName::refused("memref.tensor_load", "bufferization.to_tensor") }
+inventory::submit! { OldName::refused("memref.tensor_store", "bufferization.materialize_in_destination") }
+inventory::submit! { OldName::refused("memref.clone", "bufferization.clone") }
 
 /// `from to to`. LLVM 19 wrote the memref type alone.
 const CONVERSION: Directive = Directive::new("Conversion", parse_conversion, |p, arguments| {

@@ -6,7 +6,7 @@ use tenbuf_ir::decl::*;
 use tenbuf_ir::smallvec::SmallVec;
 use tenbuf_ir::{InsertPoint, registry};
 
-use crate::nest::Loops;
+use crate::nest::{Loops, Nest};
 use crate::structured::element;
 use crate::{ElementwiseKind as Kind, Fill, Structured, TypeFn};
 
@@ -343,7 +343,17 @@ pub(crate) fn finish(ir: &mut Ir, op: Op) -> Result<()> {
         blocks.into_iter().for_each(|block| ir.erase_block(block));
         ir.set_regions(op, &[]);
     }
-    if op.attr(ir, MEMOIZED_MAPS).is_some() {
+    if let Some(memoized) = op.attr(ir, MEMOIZED_MAPS) {
+        // Upstream would compute by these maps. An op that has no nest is left for the verifier to refuse.
+        if let Ok(nest) = Nest::of(ir, Structured::known(ir, op)) {
+            let implied = AffineMapArrayAttr::make(&nest.maps);
+            ensure!(
+                ir,
+                op,
+                memoized == implied,
+                "'{MEMOIZED_MAPS}' differs from the maps that the op implies, {implied}"
+            );
+        }
         ir.remove_attr(op, MEMOIZED_MAPS);
     }
     Ok(())

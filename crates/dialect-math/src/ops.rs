@@ -86,10 +86,16 @@ float_family! {
     ClampF = "math.clampf": "The nearest number to `value` between `min` and `max`.",
 }
 
-float_family! {
-    { operand: FLOAT_LIKE } -> { sin: SameAs("operand"), cos: SameAs("operand") },
-    "$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($operand)";
-    SinCos = "math.sincos": "The sine and the cosine.",
+op! {
+    /// The sine and the cosine.
+    pub struct SinCos = "math.sincos" {
+        operands: { operand: FLOAT_LIKE },
+        results: { sin: SameAs("operand"), cos: SameAs("operand") },
+        optional: { fastmath: FastMath = "#arith.fastmath<none>" },
+        traits: [Pure, Trait::Elementwise],
+        format: "$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($operand)",
+        names: |ir, op, name| op.results(ir).iter().zip(["sin", "cos"]).for_each(|(&it, text)| name(it, text)),
+    }
 }
 
 float_family! {

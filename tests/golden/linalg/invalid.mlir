@@ -20,3 +20,12 @@ func.func @winograd_tile(%a: tensor<2x3x3x5xf32>, %b: tensor<4x4x5x2xf32>) {
   %0 = linalg.winograd_filter_transform fmr(F_4_3) ins(%a : tensor<2x3x3x5xf32>) outs(%b : tensor<4x4x5x2xf32>) -> tensor<4x4x5x2xf32>
   return
 }
+
+// -----
+
+func.func @other_memoized_maps(%a: memref<?xf32>) {
+  // expected-error @+1 {{differs from the maps that the op implies}}
+  linalg.conv_1d {linalg.memoized_indexing_maps = [affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (i)>]}
+    ins(%a, %a : memref<?xf32>, memref<?xf32>) outs(%a : memref<?xf32>)
+  return
+}
