@@ -5,12 +5,16 @@
 
 mod analysis;
 mod dealloc;
+mod explain;
 mod lean;
 mod lifetimes;
 mod one_shot;
 mod optimize;
 mod plan;
+mod report;
 mod rewrite;
 
 pub use analysis::{Cause, Decisions, PlannedCopy, analyze};
+pub use explain::{explain, origin};
 pub use one_shot::{OneShotBufferize, bufferize};
+pub use report::Report;

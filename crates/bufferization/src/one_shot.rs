@@ -5,6 +5,7 @@ use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef, PassOptions};
 use tenbuf_ir::{Ir, Op, Result, Symbols, register_pass};
 
 use crate::analysis::{Annotations, analyze_with};
+use crate::explain::{SharedLog, Trail};
 use crate::rewrite::rewrite;
 
 /// One-Shot Bufferize as a pass, for options that have no spelling in a pipeline's text, such as hooks.
@@ -41,7 +42,9 @@ impl Pass for OneShotBufferize {
         if self.analysis_only {
             annotations.apply(ir);
         } else {
-            let counts = rewrite(ir, &self.options, symbols, decisions)?;
+            let mut watched = cx.get::<SharedLog>().map(|log| (log.clone(), ir.clone(), Trail::default()));
+            let counts = rewrite(ir, &self.options, symbols, decisions, watched.as_mut().map(|it| &mut it.2))?;
+            watched.iter().for_each(|(log, before, trail)| log.add_trail(before, ir, trail));
             cx.count("num-buffer-alloc", counts.allocations);
         }
         Ok(())

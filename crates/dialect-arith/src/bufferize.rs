@@ -73,7 +73,7 @@ impl Bufferizable for SelectModel {
     }
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
-        ensure!(rw, op, !op.operand(rw, 0).ty(rw).is_shaped(), "only i1 condition values are supported");
+        ensure!(rw, op, !op.operand(rw, 0).ty(rw).is_shaped(), help: "use --bufferization-pipeline, or turn it into a linalg op first (mlir-opt --convert-elementwise-to-linalg)", "only i1 condition values are supported");
         let (buffers, result) = (rw.operand_buffers(op)?, op.result(rw, 0));
         let types = [buffers[1].ty(rw), buffers[2].ty(rw)];
         let ty = join_buffer_types(rw, op, result.ty(rw), &types)?;

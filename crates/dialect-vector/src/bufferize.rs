@@ -66,9 +66,15 @@ impl Bufferizable for MaskModel {
     fn verify_analysis(&self, op: Op, cx: &dyn Analysis) -> Result<()> {
         let ir = cx.ir();
         let mut operands = op.children(ir).flat_map(|inner| inner.slots(ir));
-        let is_copied = operands.any(|operand| operand.get(ir).ty(ir).is_tensor() && !cx.is_in_place(operand));
-        ensure!(ir, op, !is_copied, "body must bufferize in-place");
-        Ok(())
+        let Some(copied) = operands.find(|&operand| operand.get(ir).ty(ir).is_tensor() && !cx.is_in_place(operand))
+        else {
+            return Ok(());
+        };
+        let error = op.error(ir, "body must bufferize in-place");
+        let error = cx.aliasing_values(copied).iter().fold(error, |error, alias| cx.explain_origin(alias.value, error));
+        Err(error.help(
+            "use --bufferization-pipeline, or write to a copy made before the mask with bufferization.alloc_tensor",
+        ))
     }
 
     /// Tensor results go, and their users take the buffers that the body wrote.

@@ -50,7 +50,7 @@ impl Walker<'_, '_> {
         let (Some(entry), Some(op)) = (region.entry(ir), region.parent(ir)) else { return Ok(()) };
         let cfg = entry.next(ir).map(|_| Box::new(Cfg::new(ir, region)));
         if cfg.is_some() && model.is_some_and(|model| !model.supports_unstructured_control_flow()) {
-            return Err(op.error(ir, "op or BufferizableOpInterface implementation does not support unstructured control flow, but at least one region has multiple blocks"));
+            return Err(op.error(ir, "op or BufferizableOpInterface implementation does not support unstructured control flow, but at least one region has multiple blocks").help("wrap the blocks in an scf.execute_region"));
         }
         // How regions run is a fact about the op, whether or not the filters let it be rewritten.
         let (own_model, flow) = (op.model::<dyn Bufferizable>(ir), op.model::<dyn RegionFlow>(ir));

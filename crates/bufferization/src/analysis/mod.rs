@@ -17,6 +17,7 @@ mod graph;
 mod liveness;
 mod module;
 mod order;
+mod origin;
 mod place;
 mod plan;
 mod queries;

@@ -40,17 +40,7 @@ pub enum Cause {
 impl Cause {
     /// Adds notes to `diagnostic` that point at what is involved. The ops must not have been rewritten yet.
     pub fn explain(self, ir: &Ir, diagnostic: Diagnostic) -> Diagnostic {
-        let at = |slot: Use| slot.owner(ir).loc(ir);
-        match self {
-            Self::Conflict { live, write, read } => diagnostic
-                .note(live.loc(ir), "this value is defined here")
-                .note(at(write), "this write would destroy it")
-                .note(at(read), "and it is still needed here"),
-            Self::ReadOnly { value, write } => {
-                diagnostic.note(value.loc(ir), "this buffer is read-only").note(at(write), "and this would write to it")
-            }
-            _ => diagnostic,
-        }
+        crate::explain::labels(ir, self).into_iter().fold(diagnostic, |all, label| all.note(label.loc, label.text))
     }
 }
 

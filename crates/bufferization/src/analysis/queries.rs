@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use hashbrown::HashMap;
 use tenbuf_ir::bufferize::{Access, Aliases, Analysis, BufferizeOptions, Summary};
 use tenbuf_ir::interfaces::Function;
-use tenbuf_ir::{Ir, Op, Region, Symbols, Use, Value};
+use tenbuf_ir::{Diagnostic, Ir, Op, Region, Symbols, Use, Value};
 
 use super::classes::Classes;
 use super::graph::{Decision, Graph, Position, ValueId};
@@ -129,6 +129,10 @@ impl Analysis for State<'_> {
         let (position, only) = self.classes.first_definition(class);
         position > region.start
             || (position == region.start && only.is_some_and(|it| Some(self.graph[it].value) == except))
+    }
+
+    fn explain_origin(&self, value: Value, error: Diagnostic) -> Diagnostic {
+        self.trace_origin(value, error)
     }
 
     fn is_read_only(&self, value: Value) -> bool {

@@ -179,7 +179,9 @@ pub(super) fn before_end(ir: &mut Ir, block: Block) -> Builder<'_> {
 
 /// The error for a terminator that hands a buffer to an op that does not say where it goes.
 pub(super) fn untraceable(ir: &Ir, terminator: Op) -> Diagnostic {
-    terminator.error(ir, "passes on a buffer that may need freeing, but its parent op does not say where it goes")
+    terminator
+        .error(ir, "passes on a buffer that may need freeing, but its parent op does not say where it goes")
+        .help("lower the parent op to `scf` or `cf` first, or give it a `RegionFlow` model")
 }
 
 /// `buffer` if it is `owned`, and else a copy that is.

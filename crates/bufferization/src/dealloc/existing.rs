@@ -54,10 +54,10 @@ pub(super) fn honour(ir: &Ir, function: Function, origins: &mut Origins) -> Resu
 fn check(ir: &Ir, op: Op) -> Result<()> {
     if !op.kind(ir).is_registered() {
         let is_memref = op.operand_types(ir).chain(op.result_types(ir)).any(|ty| ty.is_memref());
-        ensure!(ir, op, !is_memref, "ops with unknown memory side effects are not supported");
+        ensure!(ir, op, !is_memref, help: "lower it to ops of a known dialect first, or link its dialect", "ops with unknown memory side effects are not supported");
     }
     let is_known = op.successors(ir).is_empty() || op.model::<dyn Branch>(ir).is_some();
-    ensure!(ir, op, is_known, "has successors, but does not say what it passes to them");
+    ensure!(ir, op, is_known, help: "lower it to `cf` branches first", "has successors, but does not say what it passes to them");
     Ok(())
 }
 
@@ -66,7 +66,7 @@ fn freed_by(ir: &Ir, op: Op) -> Result<Vec<Value>> {
     if let Some(dealloc) = op.cast::<Dealloc>(ir) {
         let always = dealloc.conditions(ir).iter().all(|condition| condition.constant_bool(ir) == Some(true));
         let is_plain = always && dealloc.retained(ir).is_empty();
-        ensure!(ir, op, is_plain, "frees conditionally, so the ownership of its buffers is unclear");
+        ensure!(ir, op, is_plain, help: "this module already frees its buffers; lower it with --bufferization-lower-deallocations", "frees conditionally, so the ownership of its buffers is unclear");
         return Ok(dealloc.memrefs(ir).to_vec());
     }
     let effects = op.effects(ir).unwrap_or_default();

@@ -30,7 +30,7 @@ pub(super) fn lower(ir: &mut Ir, roots: &[Op]) -> Result<()> {
                     let table = Symbols::table_of(b, op.0);
                     let reason = "library function required for generic lowering, but cannot be automatically \
                                   inserted when operating on functions";
-                    ensure!(b, op.0, root.contains(b, table), "{reason}");
+                    ensure!(b, op.0, root.contains(b, table), help: "run this pass on the module, not inside `func.func(..)`", "{reason}");
                     let symbols = symbols.get_or_insert_with(|| Symbols::new(b));
                     let helper = *helpers.entry(table).or_insert_with(|| define_helper(b, symbols, table));
                     lower_many(b, helper, &memrefs, &conditions, &retained)

@@ -153,7 +153,7 @@ impl Graph {
     /// What the function that was traced last does with the buffers of its callers.
     pub fn summarize(&self, ir: &Ir, function: Function) -> Callee {
         let passed = |&argument: &Value| {
-            let reach = self.nodes[argument].map(|node| self.graph[node].reach).unwrap_or_default();
+            let reach = self.reach(argument);
             Passed { returned: reach.returned, kept: reach.kept || !reach.freed.is_empty(), lent: reach.lent }
         };
         let is_shared = |node: &Node| node.reach.returned && (node.is_foreign || node.reach.kept);
@@ -161,6 +161,11 @@ impl Graph {
             arguments: function.body(ir).arguments(ir).iter().map(passed).collect(),
             returns_own: !self.graph.node_weights().any(is_shared),
         }
+    }
+
+    /// What happens to `value`, of the function that was traced last.
+    pub fn reach(&self, value: Value) -> Reach {
+        self.nodes[value].map(|node| self.graph[node].reach).unwrap_or_default()
     }
 
     fn node(&mut self, value: Value) -> NodeIndex {

@@ -36,6 +36,11 @@ impl Lifetimes {
         (self.allocations, self.groups) = self.graph.trace(ir, function, &self.timeline, calls);
     }
 
+    /// What happens to `value` and to all that may name its memory afterwards.
+    pub fn reach(&self, value: tenbuf_ir::Value) -> flow::Reach {
+        self.graph.reach(value)
+    }
+
     /// The ops that free `allocation`, if they do nothing else, free nothing else, and no other op may free it.
     pub fn own_frees(&self, allocation: &Allocation) -> Option<&[Op]> {
         let group = &self.groups[allocation.group];

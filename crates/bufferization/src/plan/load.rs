@@ -45,7 +45,7 @@ impl Neg for Load {
 }
 
 /// The distance between two elements of this type in a buffer. LLVM pads each row of a vector to a power of two.
-pub(super) fn element_bytes(element: Type) -> Option<u64> {
+pub(crate) fn element_bytes(element: Type) -> Option<u64> {
     match element.shape() {
         Some(shape) if element.is_vector() && !element.is_scalable() => {
             let (last, outer) = shape.split_last().unwrap_or((&1, &[]));

@@ -21,6 +21,7 @@ use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
 use self::load::Peaks;
+pub(crate) use self::load::element_bytes;
 use self::pack::Packer;
 use crate::lifetimes::{Calls, Lifetimes, functions};
 

@@ -17,6 +17,7 @@ use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::{Builder, Cfg, Diagnostic, Id, InsertPoint, Ir, Op, Region, Result, Symbols, Value, with_stack};
 
 use crate::analysis::{Decisions, PlannedCopy, has_tensors};
+use crate::explain::Trail;
 
 /// How many buffers a rewrite made and copied for operands that are not in place.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,10 +30,12 @@ pub(crate) fn rewrite(
     options: &BufferizeOptions,
     symbols: Symbols,
     mut decisions: Decisions,
+    trail: Option<&mut Trail>,
 ) -> Result<Counts> {
     let _span = tracing::info_span!("rewrite").entered();
     let units = std::mem::take(&mut decisions.units);
     let mut driver = Driver { ir, services: Services::new(options, symbols, decisions), leftovers: Vec::new() };
+    driver.services.trail = trail;
     for unit in units {
         driver.op(unit, true)?;
     }
@@ -52,6 +55,7 @@ impl Driver<'_> {
         let is_closed = |parent: Op| parent.model::<dyn Bufferizable>(ir).is_some_and(|model| !model.admits_new_ops());
         let anchor = op.ancestors(ir).find(|inner| !inner.parent(ir).is_some_and(is_closed)).unwrap_or(op);
         let loc = op.loc(ir);
+        self.services.trace(|trail, _| trail.current = Some(op));
         BufferRewriter::new(Builder::new(self.ir, InsertPoint::Before(anchor), loc), &mut self.services)
     }
 
@@ -128,6 +132,7 @@ impl Driver<'_> {
                 let (buffer, ty) = (new_buffer(&mut rw, tensor, plan.with_contents)?, tensor.ty(&rw));
                 let copy = rw.tensor_of(buffer, ty);
                 rw.set_operand(slot, copy);
+                self.services.trace(|trail, _| trail.planned(plan));
             }
         }
         Ok(views)
@@ -139,6 +144,7 @@ impl Driver<'_> {
         let mut rw = BufferRewriter::new(Builder::new(self.ir, at, loc), &mut self.services);
         let buffer = new_buffer(&mut rw, view, plan.with_contents)?;
         rw.set_buffer(stand_in, buffer);
+        self.services.trace(|trail, _| trail.planned(plan));
         Ok(())
     }
 
@@ -174,7 +180,9 @@ fn new_buffer(rw: &mut BufferRewriter, tensor: Value, with_contents: bool) -> Re
 
 fn not_bufferized(ir: &Ir, op: Op) -> Diagnostic {
     let cure = match op.has(ir, Trait::Elementwise) {
-        true => "turn it into a linalg op first (mlir-opt --convert-elementwise-to-linalg)",
+        true => {
+            "use --bufferization-pipeline, or turn it into a linalg op first (mlir-opt --convert-elementwise-to-linalg)"
+        }
         false => "lower it first",
     };
     Diagnostic::error(op.loc(ir), format!("op was not bufferized: '{}' has no buffer form", op.name(ir)))

@@ -10,6 +10,7 @@ use tenbuf_ir::{
 };
 
 use crate::analysis::Decisions;
+use crate::explain::Trail;
 
 pub(super) struct Services<'a> {
     pub(super) options: &'a BufferizeOptions,
@@ -25,6 +26,8 @@ pub(super) struct Services<'a> {
     globals: HashMap<Op, HashMap<(Attr, Type), Ident>>,
     allocations: Vec<Op>,
     conversions: Vec<Op>,
+    /// Where the copies are recorded, if they are to be explained.
+    pub(super) trail: Option<&'a mut Trail>,
 }
 
 impl<'a> Services<'a> {
@@ -41,6 +44,16 @@ impl<'a> Services<'a> {
             globals,
             allocations,
             conversions,
+            trail: None,
+        }
+    }
+
+    /// Adds to the trail, if one is kept.
+    #[inline]
+    pub(super) fn trace(&mut self, add: impl FnOnce(&mut Trail, &Self)) {
+        if let Some(trail) = self.trail.take() {
+            add(trail, self);
+            self.trail = Some(trail);
         }
     }
 
@@ -156,8 +169,10 @@ impl BufferServices for Services<'_> {
     }
 
     fn allocate_like(&mut self, b: &mut Builder, buffer: Value, ty: Type) -> Result<Value> {
-        let shape =
-            ty.shape().ok_or_else(|| Diagnostic::error(b.loc, "copying of unranked tensors is not implemented"))?;
+        let shape = ty.shape().ok_or_else(|| {
+            Diagnostic::error(b.loc, "copying of unranked tensors is not implemented")
+                .help("cast it to a ranked type first, with tensor.cast")
+        })?;
         // Asking an allocation for its own sizes would keep it alive when nothing else uses it.
         let source = buffer.defined_by::<memref::Alloc>(b).filter(|_| buffer.ty(b).dims() == shape);
         let sizes: Vec<Value> = match source {
@@ -170,10 +185,12 @@ impl BufferServices for Services<'_> {
     }
 
     fn copy(&mut self, b: &mut Builder, from: Value, to: Value) -> Result<()> {
+        let first = b.ops_made();
         match &self.options.copy {
             Some(hook) => hook(b, from, to)?,
             None => _ = memref::copy(b, from, to),
         }
+        self.trace(|trail, services| trail.copied(b, first, from, &|tensor| services.known_buffer(b, tensor)));
         Ok(())
     }
 
@@ -194,6 +211,7 @@ impl BufferServices for Services<'_> {
         let plain = ty.with_layout(None);
         let copy = self.allocate_like(b, buffer, if surely_fits(plain, ty) { plain } else { ty })?;
         self.copy(b, buffer, copy)?;
+        self.trace(|trail, services| trail.converted(b, buffer, ty, &|tensor| services.known_buffer(b, tensor)));
         Ok(memref::cast(b, copy, ty))
     }
 

@@ -10,8 +10,15 @@ pub const fn position(names: &[&str], name: &str) -> usize {
 }
 
 /// In a verifier: returns `op.error(ir, ..)` unless the condition holds.
+/// Advice may come before the message, as `help: "..",`.
 #[macro_export]
 macro_rules! ensure {
+    ($ir:expr, $op:expr, $condition:expr, help: $help:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($op.error($ir, format_args!($($message)+)).help($help));
+        }
+    };
     ($ir:expr, $op:expr, $condition:expr, $($message:tt)+) => {
         let holds: bool = $condition;
         if !holds {

@@ -143,6 +143,15 @@ impl Pipeline {
         self.steps.is_empty()
     }
 
+    /// How many passes an [`Observer`] sees at the most.
+    pub fn pass_count(&self) -> usize {
+        let count = |step: &Step| match step {
+            Step::Pass { pass, .. } => pass.as_pipeline().map_or(1, Self::pass_count),
+            Step::Nested { pipeline, .. } => pipeline.pass_count(),
+        };
+        self.steps.iter().map(count).sum()
+    }
+
     /// Runs the passes on the whole of `ir`, which must be valid, and stops at the first error.
     pub fn apply(&self, ir: &mut Ir, cx: &mut PassContext) -> Result<()> {
         self.apply_observed(ir, cx, &mut Unobserved)

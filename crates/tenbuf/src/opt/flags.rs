@@ -6,6 +6,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use tenbuf_bufferization::Report;
 use tenbuf_ir::pass::{self, Pipeline, PipelineError};
 use tenbuf_ir::{ParseOptions, PrintOptions, closest};
 
@@ -38,6 +39,10 @@ pub(super) struct Command {
     pub timing: bool,
     pub statistics: bool,
     pub single_threaded: bool,
+    pub explain_copies: bool,
+    pub reports: Vec<PathBuf>,
+    /// Unset, it follows the terminal.
+    pub colour: Option<bool>,
 }
 
 /// The passes around which to print the IR.
@@ -109,6 +114,12 @@ pub(super) const FLAGS: &[(&str, &[Flag])] = {
                 })),
             flag("mlir-disable-threading", "Use one thread", Switch(|c, on| c.single_threaded = on)),
         ]),
+        ("Copies and memory", &[
+            flag("explain-copies", "Say why each copy in the output is there, and what removes it",
+                Switch(|c, on| c.explain_copies = on)),
+            flag("memory-report", "Describe the output's buffers, copies and peak in a .json or .html FILE",
+                Path(|c, path| c.reports.push(path))),
+        ]),
         ("Testing", &[
             flag("split-input-file", "Treat the parts between markers (// -----) as separate inputs",
                 Optional("MARKER", |c, m| set(&mut c.split_marker, if m.is_empty() { SPLIT_MARKER } else { m }))),
@@ -133,6 +144,8 @@ pub(super) const FLAGS: &[(&str, &[Flag])] = {
             flag("mlir-timing", "Report the time of each step", Switch(|c, on| c.timing = on)),
             flag("mlir-pass-statistics", "Report what the passes counted", Switch(|c, on| c.statistics = on)),
             flag("dump-pass-pipeline", "Print the pipeline before running it", Switch(|c, on| c.dump_pipeline = on)),
+            flag("color", "Colour messages; by default only on a terminal, and unless NO_COLOR is set",
+                Switch(|c, on| c.colour = Some(on))),
         ]),
         ("About this tool", &[
             flag("help", "Print this page", Ask(Query::Help)),
@@ -172,6 +185,9 @@ impl Command {
                 error => format!("--pass-pipeline: {error}"),
             })?;
         }
+        for path in &command.reports {
+            report_format(path)?;
+        }
         command.input.take_if(|path| path.as_os_str() == "-");
         command.output.take_if(|path| path.as_os_str() == "-");
         Ok(command)
@@ -201,6 +217,15 @@ impl Command {
             Action::Path(apply) => required().map(|path| apply(self, path.into())),
         };
         outcome.map_err(|cause| format!("{}: {cause}", spelling(name)))
+    }
+}
+
+/// How to write a report to `path`.
+pub(super) fn report_format(path: &std::path::Path) -> Result<fn(&Report) -> String, String> {
+    match path.extension().and_then(|it| it.to_str()).map(str::to_ascii_lowercase).as_deref() {
+        Some("json") => Ok(Report::to_json),
+        Some("html" | "htm") => Ok(Report::to_html),
+        _ => Err(format!("--memory-report: '{}' must end in .json or .html", path.display())),
     }
 }
 

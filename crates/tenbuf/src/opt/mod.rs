@@ -8,9 +8,10 @@ mod flags;
 mod help;
 mod monitor;
 mod session;
+mod terminal;
 
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::process::ExitCode;
 
 use tracing_subscriber::filter::Targets;
@@ -20,6 +21,7 @@ use tracing_subscriber::prelude::*;
 use flags::Command;
 use session::Session;
 use tenbuf_ir::Ir;
+use terminal::Terminal;
 
 /// Runs the command line of this process as `tenbuf-opt` does, with every dialect and pass that the program links.
 ///
@@ -35,7 +37,8 @@ use tenbuf_ir::Ir;
 pub fn opt_main() -> ExitCode {
     show_tracing();
     let mut last_module = None;
-    let status = drive(std::env::args_os(), &mut io::stdin(), &mut io::stdout(), &mut io::stderr(), &mut last_module);
+    let (args, is_terminal) = (std::env::args_os(), io::stderr().is_terminal());
+    let status = drive(args, &mut io::stdin(), &mut io::stdout(), &mut io::stderr(), is_terminal, &mut last_module);
     std::mem::forget(last_module);
     status
 }
@@ -54,7 +57,7 @@ pub fn opt_with(
     stdout: &mut dyn Write,
     stderr: &mut dyn Write,
 ) -> ExitCode {
-    drive(args.into_iter().map(Into::into), stdin, stdout, stderr, &mut None)
+    drive(args.into_iter().map(Into::into), stdin, stdout, stderr, false, &mut None)
 }
 
 fn show_tracing() {
@@ -79,6 +82,7 @@ fn drive(
     stdin: &mut dyn Read,
     stdout: &mut dyn Write,
     stderr: &mut dyn Write,
+    is_terminal: bool,
     last_module: &mut Option<Ir>,
 ) -> ExitCode {
     let path = args.next().unwrap_or_default();
@@ -87,7 +91,8 @@ fn drive(
         Some(query) => {
             files::write_output(None, stdout, |out| out.write_all(query.answer(tool).as_bytes())).map(|()| true)
         }
-        None => Session::new(&command, stderr, last_module).run(tool, stdin, stdout),
+        None => Session::new(&command, Terminal::new(stderr, is_terminal, command.colour), last_module)
+            .run(tool, stdin, stdout),
     });
     match outcome {
         Ok(true) => ExitCode::SUCCESS,

@@ -1,6 +1,5 @@
 //! What happens between passes: printing the IR, verifying it, and keeping time.
 
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use tenbuf_ir::pass::{Observer, PassContext};
@@ -8,11 +7,12 @@ use tenbuf_ir::{Ir, Op, Result};
 
 use super::flags::Command;
 use super::report;
+use super::terminal::Terminal;
 
 /// The observer of every pipeline that one command runs.
 pub(super) struct Monitor<'a> {
     command: &'a Command,
-    pub stderr: &'a mut dyn Write,
+    pub stderr: Terminal<'a>,
     started: Instant,
     pass_started: Instant,
     /// The total time of each kind of step, in order of first appearance.
@@ -22,13 +22,14 @@ pub(super) struct Monitor<'a> {
 }
 
 impl<'a> Monitor<'a> {
-    pub fn new(command: &'a Command, stderr: &'a mut dyn Write) -> Self {
+    pub fn new(command: &'a Command, stderr: Terminal<'a>) -> Self {
         let now = Instant::now();
         Self { command, stderr, started: now, pass_started: now, times: Vec::new(), before: Vec::new() }
     }
 
     /// Runs `step`, and charges its time to `name`.
     pub fn time<T>(&mut self, name: &'static str, step: impl FnOnce() -> T) -> T {
+        self.stderr.begin(name);
         let started = Instant::now();
         let outcome = step();
         self.charge(name, started.elapsed());
@@ -42,10 +43,10 @@ impl<'a> Monitor<'a> {
     /// Prints the reports that the command asks for.
     pub fn finish(&mut self, cx: &PassContext) {
         if self.command.statistics {
-            report(self.stderr, statistics_report(cx));
+            report(&mut self.stderr, statistics_report(cx));
         }
         if self.command.timing {
-            report(self.stderr, timing_report(&self.times, self.started.elapsed()));
+            report(&mut self.stderr, timing_report(&self.times, self.started.elapsed()));
         }
     }
 
@@ -65,7 +66,7 @@ impl<'a> Monitor<'a> {
 
     fn dump(&mut self, when: &str, pass: &str, text: &str) {
         let (title, text) = (title(pass), text.trim_end());
-        report(self.stderr, format_args!("// -----// IR Dump {when} {title} ({pass}) //----- //\n{text}\n\n"));
+        report(&mut self.stderr, format_args!("// -----// IR Dump {when} {title} ({pass}) //----- //\n{text}\n\n"));
     }
 }
 
@@ -77,6 +78,7 @@ impl Observer for Monitor<'_> {
         if self.command.print_only_changes && self.command.print_after.accepts(pass) {
             self.before = self.print(ir, roots);
         }
+        self.stderr.begin(pass);
         self.pass_started = Instant::now();
     }
 

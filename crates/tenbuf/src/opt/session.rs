@@ -4,39 +4,48 @@ use std::io::{Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
+use tenbuf_bufferization::{Report, explain};
 use tenbuf_ir::pass::PassContext;
 use tenbuf_ir::text::Text;
 use tenbuf_ir::{Ir, Result, Source};
 
-use super::flags::Command;
+use super::flags::{Command, report_format};
 use super::monitor::Monitor;
+use super::terminal::Terminal;
 use super::{expectations, files, report};
+
+/// Parsing, verifying twice, and printing.
+const OTHER_STEPS: usize = 4;
 
 pub(super) struct Session<'a> {
     command: &'a Command,
     monitor: Monitor<'a>,
     cx: PassContext,
+    /// The buffers and copies of the parts so far, if they are wanted.
+    memory: Option<Report>,
     /// Where the module lives, so that the caller decides whether freeing the last one is worth the time.
     module: &'a mut Option<Ir>,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(command: &'a Command, stderr: &'a mut dyn Write, module: &'a mut Option<Ir>) -> Self {
+    pub fn new(command: &'a Command, stderr: Terminal<'a>, module: &'a mut Option<Ir>) -> Self {
         let mut cx = PassContext::new();
         cx.allow_threads(!command.single_threaded);
-        Self { command, monitor: Monitor::new(command, stderr), cx, module }
+        Self { command, monitor: Monitor::new(command, stderr), cx, memory: None, module }
     }
 
     /// Whether all went well. Faults in the IR have been reported already; those of the files are returned.
     pub fn run(mut self, tool: &str, stdin: &mut dyn Read, stdout: &mut dyn Write) -> Result<bool, String> {
         let command = self.command;
         if command.dump_pipeline {
-            report(self.monitor.stderr, format_args!("builtin.module({})\n", command.pipeline));
+            report(&mut self.monitor.stderr, format_args!("builtin.module({})\n", command.pipeline));
         }
         let source = self.monitor.time("Input", || files::read_input(tool, command.input.as_deref(), stdin))?;
         let mut succeeded = true;
         let mut outputs = Vec::new();
-        for part in parts(source.text(), command.split_marker.as_deref()) {
+        let parts = parts(source.text(), command.split_marker.as_deref());
+        self.monitor.stderr.show_progress(parts.len() * (command.pipeline.pass_count() + OTHER_STEPS));
+        for part in parts {
             let outcome = self.process(&source, part.clone());
             let mut diagnostics = self.cx.take_diagnostics();
             let output = outcome.map_err(|error| diagnostics.push(error)).ok();
@@ -46,8 +55,19 @@ impl<'a> Session<'a> {
             } else {
                 succeeded &= output.is_some();
             }
-            diagnostics.iter().for_each(|diagnostic| report(self.monitor.stderr, diagnostic.render(&source)));
+            diagnostics.iter().for_each(|it| self.monitor.stderr.diagnose(it, &source, self.module.as_ref()));
             outputs.push(output);
+        }
+        self.monitor.stderr.end_progress();
+        if let Some(memory) = &self.memory {
+            if command.explain_copies {
+                let remarks = memory.remarks(self.monitor.stderr.colour);
+                report(&mut self.monitor.stderr, remarks);
+            }
+            for path in command.reports.iter().filter(|_| succeeded) {
+                let text = report_format(path)?(memory);
+                files::write_output(Some(path), stdout, |out| out.write_all(text.as_bytes()))?;
+            }
         }
         // A stream shows the parts that succeeded; a file is complete or untouched.
         if succeeded || command.output.is_none() {
@@ -59,10 +79,19 @@ impl<'a> Session<'a> {
     }
 
     fn process(&mut self, source: &Arc<Source>, part: Range<usize>) -> Result<Text> {
-        let Self { command, monitor, cx, module } = self;
+        let Self { command, monitor, cx, memory, module } = self;
+        module.take();
         let ir = module.insert(monitor.time("Parser", || Ir::parse_range(source, part, &command.parse))?);
         monitor.verify(ir)?;
-        command.pipeline.apply_observed(ir, cx, monitor)?;
+        if command.explain_copies || !command.reports.is_empty() {
+            let found = explain(ir, &command.pipeline, cx, monitor)?;
+            match memory {
+                Some(earlier) => earlier.append(found),
+                None => *memory = Some(found),
+            }
+        } else {
+            command.pipeline.apply_observed(ir, cx, monitor)?;
+        }
         if command.verify_each.is_none() && !command.pipeline.is_empty() {
             let advice = "the input was valid; --verify-each names the pass that broke it";
             monitor.verify(ir).map_err(|error| error.help(advice))?;
