@@ -1,0 +1,203 @@
+//! Checking that one module does what another does.
+//!
+//! The first module is the specification. An input on which it faults is no valid input and is dropped; an element that
+//! it leaves undefined may be anything in the second.
+
+pub(crate) mod inputs;
+mod trial;
+
+use std::fmt;
+use std::sync::Arc;
+
+use tenbuf_ir::hashbrown::HashMap;
+use tenbuf_ir::interfaces::Function;
+use tenbuf_ir::{Diagnostic, Ir, Source};
+
+use crate::program::Program;
+use crate::{FaultKind, Limits};
+use trial::{Outcome, Pair};
+
+/// How many inputs are tried for each one that is wanted.
+const ATTEMPTS_PER_INPUT: u32 = 32;
+
+/// Once a function has a valid input and has taken this many steps for each wanted one, it gets no more.
+const STEPS_PER_INPUT: u64 = 1_000_000;
+
+/// How often the first module may reach a limit before a function gets no more inputs.
+const MOST_RUNAWAYS: u32 = 4;
+
+/// How to [`compare`] two modules.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CompareOptions {
+    /// The one function to compare, which may be private. By default, every public one.
+    pub entry: Option<String>,
+    /// What the inputs are made from.
+    pub seed: u64,
+    /// How many valid inputs each function should get. It gets more while some of its blocks have not run, and fewer
+    /// if each run is long.
+    pub inputs: u32,
+    /// Whether the second module may leak more allocations than the first, as it does before deallocation.
+    pub allow_leaks: bool,
+    /// Where each run stops.
+    pub limits: Limits,
+}
+
+impl Default for CompareOptions {
+    fn default() -> Self {
+        CompareOptions { entry: None, seed: 0, inputs: 16, allow_leaks: false, limits: Limits::default() }
+    }
+}
+
+/// What a comparison found out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Verdict {
+    /// Every function ran on at least one valid input, and the modules did the same on each.
+    Agree,
+    /// They did not do the same on some valid input.
+    Differ,
+    /// No difference was seen, but some function could not be checked.
+    Unknown,
+}
+
+/// One of the two modules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// The original.
+    Before,
+    /// The one under test.
+    After,
+}
+
+/// The outcome for one function.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The function's name.
+    pub function: String,
+    /// What was found out.
+    pub verdict: Verdict,
+    /// On how many inputs the modules agreed.
+    pub inputs: u32,
+    /// How many blocks of the original function no input reached.
+    pub unreached_blocks: usize,
+    /// The arguments on which they differ or could not be run, one a line.
+    pub input: Vec<String>,
+    /// Unless they agree, the first difference or the obstacle, and the module that its locations point into.
+    pub cause: Option<(Side, Diagnostic)>,
+    /// The class of the cause, if it is a fault and not a difference between values.
+    pub fault: Option<FaultKind>,
+}
+
+/// The outcome of [`compare`]. It displays as a report with source lines.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// One for each function, in the order of the text.
+    pub findings: Vec<Finding>,
+    sources: [Arc<Source>; 2],
+}
+
+impl Comparison {
+    /// The worst verdict of any function; [`Verdict::Unknown`] if there was none to compare.
+    pub fn verdict(&self) -> Verdict {
+        let any = |verdict| self.findings.iter().any(|finding| finding.verdict == verdict);
+        [Verdict::Differ, Verdict::Unknown, Verdict::Agree].into_iter().find(|&it| any(it)).unwrap_or(Verdict::Unknown)
+    }
+}
+
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.findings.is_empty() {
+            return writeln!(f, "cannot tell: {} has no such function with a body to compare", self.sources[0].name());
+        }
+        let plural = |count: usize| if count == 1 { "" } else { "s" };
+        for Finding { function, verdict, inputs, unreached_blocks, input, cause, .. } in &self.findings {
+            match verdict {
+                Verdict::Agree => write!(f, "@{function}: agree on {inputs} input{}", plural(*inputs as usize))?,
+                Verdict::Differ => write!(f, "@{function}: differ")?,
+                Verdict::Unknown => write!(f, "@{function}: cannot tell")?,
+            }
+            if *verdict == Verdict::Agree && *unreached_blocks > 0 {
+                write!(f, " ({unreached_blocks} block{} never ran)", plural(*unreached_blocks))?;
+            }
+            writeln!(f)?;
+            input.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
+            if let Some((side, diagnostic)) = cause {
+                f.write_str(&diagnostic.render(&self.sources[*side as usize]))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Runs each public function of two verified modules on the same seeded inputs, and compares their results, what they
+/// print, their arguments, their globals and their heaps.
+///
+/// A tensor of `before` may be a memref in `after`, and results may have become trailing arguments.
+///
+/// ```
+/// use tenbuf_interp::{CompareOptions, Verdict, compare};
+/// use tenbuf_ir::Ir;
+///
+/// fn assert_same(before: &Ir, after: &Ir) {
+///     let comparison = compare(before, after, &CompareOptions::default());
+///     assert_eq!(comparison.verdict(), Verdict::Agree, "{comparison}");
+/// }
+/// ```
+pub fn compare(before: &Ir, after: &Ir, options: &CompareOptions) -> Comparison {
+    let sources = [before.source().clone(), after.source().clone()];
+    let programs = [before, after].map(Program::new);
+    let mut counterparts: HashMap<String, Vec<Function>> = HashMap::new();
+    for (name, function) in programs[1].functions().into_iter().rev() {
+        counterparts.entry(name).or_default().push(function);
+    }
+    let mut findings = Vec::new();
+    for (name, function) in programs[0].functions() {
+        let (ir, other) = (&programs[0].ir, counterparts.get_mut(&name).and_then(Vec::pop));
+        let is_wanted = options.entry.as_ref().map_or(function.is_public(ir), |it| it.trim_start_matches('@') == name);
+        if !is_wanted || function.is_external(ir) {
+            continue;
+        }
+        let (input, verdict) = (Vec::new(), Verdict::Unknown);
+        let mut finding = Finding { function: name, verdict, inputs: 0, unreached_blocks: 0, input, cause: None, fault: None };
+        match other.filter(|other| !other.is_external(&programs[1].ir)) {
+            Some(other) => check(&Pair::new(&programs, [function, other], options), options, &mut finding),
+            None => {
+                finding.verdict = Verdict::Differ;
+                finding.cause = Some((Side::Before, function.0.error(ir, "has no counterpart in the second module")));
+            }
+        }
+        findings.push(finding);
+    }
+    Comparison { findings, sources }
+}
+
+fn check(pair: &Pair, options: &CompareOptions, finding: &mut Finding) {
+    let wanted = options.inputs.max(1);
+    let (mut steps, mut runaways, mut obstacle, mut rejection) = (0u64, 0, None, None);
+    for attempt in 0..wanted.saturating_mul(ATTEMPTS_PER_INPUT) {
+        let trial = pair.run(attempt);
+        steps = steps.saturating_add(trial.steps);
+        let is_limit = trial.fault == Some(FaultKind::Limit);
+        runaways += u32::from(is_limit);
+        let (outcome, is_seeded) = (trial.outcome, trial.is_seeded);
+        match outcome {
+            Outcome::Same => finding.inputs += 1,
+            Outcome::Rejected => rejection = rejection.or(Some(trial)),
+            Outcome::Obstacle => obstacle = obstacle.or(Some(trial)),
+            Outcome::Different => return trial.report(Verdict::Differ, finding),
+        }
+        let budget = STEPS_PER_INPUT * u64::from(wanted);
+        let is_spent = if finding.inputs > 0 { steps > budget.saturating_add(options.limits.steps * u64::from(runaways)) } else { steps > 8 * budget && !is_limit };
+        let is_done = finding.inputs >= wanted && (pair.unreached_blocks() == 0 || steps > budget / 16);
+        if !is_seeded || is_spent || is_done || runaways == MOST_RUNAWAYS || (obstacle.is_some() && attempt >= wanted) {
+            break;
+        }
+    }
+    finding.unreached_blocks = pair.unreached_blocks();
+    match obstacle.or(rejection.filter(|_| finding.inputs == 0)) {
+        Some(trial) => trial.report(Verdict::Unknown, finding),
+        None => finding.verdict = Verdict::Agree,
+    }
+}
