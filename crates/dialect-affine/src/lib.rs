@@ -5,6 +5,8 @@
 
 mod build;
 mod compose;
+#[cfg(feature = "eval")]
+mod eval;
 mod flow;
 mod fold;
 mod ops;

@@ -4,6 +4,8 @@ mod attrs;
 mod bufferize;
 mod build;
 mod dealloc;
+#[cfg(feature = "eval")]
+mod eval;
 mod fold;
 mod ops;
 

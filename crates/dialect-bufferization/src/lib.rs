@@ -4,6 +4,8 @@
 mod attrs;
 mod bufferize;
 mod build;
+#[cfg(feature = "eval")]
+mod eval;
 mod fold;
 mod interfaces;
 mod ops;

@@ -2,6 +2,8 @@
 
 mod bufferize;
 mod dealloc;
+#[cfg(feature = "eval")]
+mod eval;
 mod flow;
 mod fold;
 mod ops;

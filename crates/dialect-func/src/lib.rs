@@ -2,6 +2,8 @@
 
 mod bufferize;
 mod build;
+#[cfg(feature = "eval")]
+mod eval;
 mod ops;
 
 pub use build::*;

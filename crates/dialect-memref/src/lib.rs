@@ -4,6 +4,8 @@
 //! [`shape`] and [`simplify`] hold the rules and rewrites that tensors share with memrefs.
 
 mod build;
+#[cfg(feature = "eval")]
+mod eval;
 mod flow;
 mod fold;
 mod layout;

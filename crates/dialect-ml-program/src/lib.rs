@@ -1,6 +1,8 @@
 //! MLIR's `ml_program` dialect: the globals and functions of a machine-learning program.
 
 mod bufferize;
+#[cfg(feature = "eval")]
+mod eval;
 mod functions;
 mod globals;
 

@@ -2,6 +2,8 @@
 
 mod bufferize;
 mod constraints;
+#[cfg(feature = "eval")]
+mod eval;
 mod library;
 mod ops;
 mod reduce;

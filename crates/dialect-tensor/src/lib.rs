@@ -4,6 +4,8 @@
 
 mod bufferize;
 mod build;
+#[cfg(feature = "eval")]
+mod eval;
 mod fold;
 mod ops;
 

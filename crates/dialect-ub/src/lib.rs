@@ -1,5 +1,8 @@
 //! MLIR's `ub` dialect: undefined values, and places that control never reaches.
 
+#[cfg(feature = "eval")]
+mod eval;
+
 use tenbuf_ir::decl::*;
 use tenbuf_ir::interfaces::ConstantMaker;
 use tenbuf_ir::{DialectSyntax, attr_types, inventory};

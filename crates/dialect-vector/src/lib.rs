@@ -4,6 +4,8 @@
 
 mod attrs;
 mod bufferize;
+#[cfg(feature = "eval")]
+mod eval;
 mod flow;
 mod fold;
 mod ops;

@@ -51,9 +51,11 @@ impl Buffer {
         if sizes.len() != self.sizes.len() || !sizes.iter().zip(&self.sizes).all(|(&size, &found)| agree(size, found)) {
             return false;
         }
-        let layout = if ty.has_identity_layout() { Some((shape::row_major(&self.sizes), 0)) } else { ty.strides_and_offset() };
+        let layout =
+            if ty.has_identity_layout() { Some((shape::row_major(&self.sizes), 0)) } else { ty.strides_and_offset() };
         let Some((strides, offset)) = layout.filter(|_| !self.sizes.contains(&0)) else { return true };
-        agree(offset, self.offset) && (0..sizes.len()).all(|dim| self.sizes[dim] == 1 || agree(strides[dim], self.strides[dim]))
+        agree(offset, self.offset)
+            && (0..sizes.len()).all(|dim| self.sizes[dim] == 1 || agree(strides[dim], self.strides[dim]))
     }
 
     /// Whether the two may have an element in common.

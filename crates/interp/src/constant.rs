@@ -33,7 +33,8 @@ impl Machine<'_> {
                 let mut tensor = self.filled(ty.dims(), Scalar::number(0, ty.element()))?;
                 let (rank, values) = (ty.dims().len(), self.unpack(values.ty(), &values.bytes())?);
                 for (entry, &value) in values.elements().iter().enumerate() {
-                    let point: Vec<i64> = (0..rank).filter_map(|dim| indices.get(entry * rank + dim).as_int()).collect();
+                    let point: Vec<i64> =
+                        (0..rank).filter_map(|dim| indices.get(entry * rank + dim).as_int()).collect();
                     let position = tensor.position(&point).ok_or_else(|| self.out_of_bounds(&point, ty.dims()))?;
                     tensor.elements_mut()[position] = value;
                 }
@@ -48,7 +49,9 @@ impl Machine<'_> {
         let (element, count) = (ty.element(), self.reserve(ty.dims())?);
         let (part, parts) = element.complex_part().map_or((element, 1), |part| (part, 2));
         let stride = parts * width(part).div_ceil(8) as usize;
-        let decode = |bytes: &[u8]| Scalar::from_bits(bytes.iter().rev().fold(0, |bits, &it| bits << 8 | u128::from(it)), element);
+        let decode = |bytes: &[u8]| {
+            Scalar::from_bits(bytes.iter().rev().fold(0, |bits, &it| bits << 8 | u128::from(it)), element)
+        };
         if bytes.len() == stride || count == 0 {
             Ok(Tensor::new(ty.dims(), vec![decode(bytes); count]))
         } else if bytes.len() == stride * count {

@@ -91,7 +91,8 @@ impl Machine<'_> {
         choose: &mut dyn FnMut(Option<usize>, i64) -> i64,
     ) -> Result<Buffer> {
         self.reserve(sizes)?;
-        let layout = ty.strides_and_offset().filter(|(strides, _)| !ty.has_identity_layout() && strides.len() == sizes.len());
+        let layout =
+            ty.strides_and_offset().filter(|(strides, _)| !ty.has_identity_layout() && strides.len() == sizes.len());
         let (mut strides, offset): (Dims, i64) = match layout {
             Some(layout) => layout,
             None if ty.rank().is_none() => (smallvec![DYNAMIC; sizes.len()], DYNAMIC),

@@ -13,9 +13,18 @@ use crate::{Data, Datum, Fault, FaultKind, Machine, Result, Scalar, ScalarFn, Te
 const ARITY: usize = 3;
 
 enum Instruction<'p> {
-    Apply { op: Op, function: &'p ScalarFn, operands: [usize; ARITY], result: usize },
+    Apply {
+        op: Op,
+        function: &'p ScalarFn,
+        operands: [usize; ARITY],
+        result: usize,
+    },
     /// Any other op goes through the machine's slots.
-    Execute { op: Op, operands: Vec<(Value, usize)>, results: Vec<(Value, usize)> },
+    Execute {
+        op: Op,
+        operands: Vec<(Value, usize)>,
+        results: Vec<(Value, usize)>,
+    },
 }
 
 /// A block that is to run once for each of many elements.
@@ -38,7 +47,8 @@ impl<'p> Kernel<'p> {
         let mut kernel = Kernel { block, inputs, registers, code: None, yielded: SmallVec::new() };
         let is_flat = |op: Op| op.regions(ir).is_empty() && !op.result_types(ir).any(|ty| ty.is_shaped());
         let end = block.terminator(ir);
-        if block.ops(ir).all(is_flat) && !block.argument_types(ir).chain(end.operand_types(ir)).any(|ty| ty.is_shaped()) {
+        if block.ops(ir).all(is_flat) && !block.argument_types(ir).chain(end.operand_types(ir)).any(|ty| ty.is_shaped())
+        {
             m.program.entered.borrow_mut()[block] = true;
             kernel.flatten(m)?;
         } else {
@@ -119,7 +129,7 @@ impl<'p> Kernel<'p> {
                 }
                 Instruction::Execute { op, operands, results } => {
                     for &(value, register) in operands {
-                        let datum = m.from_element(registers[register], value.ty(m.ir))?;
+                        let datum = m.to_datum(registers[register], value.ty(m.ir))?;
                         m.set(value, datum);
                     }
                     m.execute(*op)?;
@@ -135,7 +145,7 @@ impl<'p> Kernel<'p> {
     fn interpret(&mut self, m: &mut Machine<'p>) -> Result {
         let mut arguments = Data::new();
         for (&input, &element) in self.inputs.iter().zip(&self.registers) {
-            let datum = m.from_element(element, input.ty(m.ir))?;
+            let datum = m.to_datum(element, input.ty(m.ir))?;
             if input.is_argument(m.ir) { arguments.push(datum) } else { m.set(input, datum) }
         }
         let region = self.block.region(m.ir).expect("the block is inside an op");

@@ -154,7 +154,8 @@ impl<'p> Machine<'p> {
             }
             (Datum::Buffer(buffer), _) if !buffer.has_type(ty) => {
                 let Buffer { sizes, strides, offset, .. } = &**buffer;
-                let message = format_args!("gives sizes {sizes:?}, strides {strides:?} and offset {offset} the type '{ty}'");
+                let message =
+                    format_args!("gives sizes {sizes:?}, strides {strides:?} and offset {offset} the type '{ty}'");
                 Err(self.buffer_fault(FaultKind::Invalid, buffer, message))
             }
             _ => Ok(()),
@@ -264,13 +265,36 @@ impl<'p> Machine<'p> {
         }
     }
 
+    /// The size of the op's first operand in the dimension that its second gives, as a `dim` op has it.
+    pub fn dimension(&self) -> Result<i64> {
+        let (sizes, dim) = (self.sizes(self.op.operand(self.ir, 0))?, self.int(self.op.operand(self.ir, 1))?);
+        let size = usize::try_from(dim).ok().and_then(|dim| sizes.get(dim).copied());
+        size.ok_or_else(|| self.fault(FaultKind::OutOfBounds, format_args!("asks for dimension {dim} of {sizes:?}")))
+    }
+
+    /// The elements of the tensor, vector or buffer of defined integers that `value` holds.
+    pub fn int_elements(&mut self, value: Value) -> Result<Dims> {
+        let contents = self.contents(value)?;
+        contents.elements().iter().map(|&it| Ok(self.defined(it, "an index or a size")?.int())).collect()
+    }
+
+    /// `tensor` with other sizes, which must have room for just as many elements.
+    pub fn reshape(&self, tensor: Tensor, sizes: &[i64]) -> Result<Tensor> {
+        let old = Dims::from_slice(tensor.sizes());
+        tensor.reshaped(sizes).ok_or_else(|| self.invalid(format_args!("cannot reshape {old:?} to {sizes:?}")))
+    }
+
     /// A tensor whose every element is `element`.
     pub fn filled(&mut self, sizes: &[i64], element: Scalar) -> Result<Tensor> {
         Ok(Tensor::new(sizes, vec![element; self.reserve(sizes)?]))
     }
 
     /// A tensor whose elements `element` computes from their indices.
-    pub fn generate(&mut self, sizes: &[i64], mut element: impl FnMut(&mut Self, &[i64]) -> Result<Scalar>) -> Result<Tensor> {
+    pub fn generate(
+        &mut self,
+        sizes: &[i64],
+        mut element: impl FnMut(&mut Self, &[i64]) -> Result<Scalar>,
+    ) -> Result<Tensor> {
         let mut elements = Vec::with_capacity(self.reserve(sizes)?);
         for point in shape::points(sizes) {
             elements.push(element(self, &point)?);
@@ -394,7 +418,8 @@ impl<'p> Machine<'p> {
         let outer = std::mem::replace(&mut self.op, op);
         self.spend(1)?;
         self.model()?.eval(self, op)?;
-        if !op.results(self.ir).is_empty() && matches!(self.slots[op.result(self.ir, 0)].datum, Some(Datum::Tensor(_))) {
+        if !op.results(self.ir).is_empty() && matches!(self.slots[op.result(self.ir, 0)].datum, Some(Datum::Tensor(_)))
+        {
             self.check_memory(0)?;
         }
         self.op = outer;
@@ -409,11 +434,19 @@ impl<'p> Machine<'p> {
         self.bind(entry, arguments);
         let results = with_stack(|| self.run_blocks(entry))?;
         let scope = region.parent(self.ir).unwrap_or(owner);
-        if self.heap.stack.len() > stack && (scope.has(self.ir, Trait::AllocationScope) || scope.has(self.ir, Trait::Function)) {
+        if self.heap.stack.len() > stack
+            && (scope.has(self.ir, Trait::AllocationScope) || scope.has(self.ir, Trait::Function))
+        {
             self.unwind_stack(stack, scope);
         }
         self.op = owner;
         Ok(results)
+    }
+
+    /// Runs `region` on `arguments`, and makes what it yields the op's results.
+    pub fn finish_with_region(&mut self, region: Region, arguments: impl IntoIterator<Item = Datum>) -> Result {
+        let results = self.run_region(region, arguments)?;
+        self.finish_all(results)
     }
 
     /// Runs a region that yields one element.
@@ -499,7 +532,8 @@ impl<'p> Machine<'p> {
         if steps.iter().any(|&step| step <= 0) {
             return Err(self.invalid(format_args!("needs positive steps, but has {steps:?}")));
         }
-        let trips = |dim: usize| (upper[dim].saturating_sub(lower[dim]).max(0) as u64).div_ceil(steps[dim] as u64) as i64;
+        let trips =
+            |dim: usize| (upper[dim].saturating_sub(lower[dim]).max(0) as u64).div_ceil(steps[dim] as u64) as i64;
         self.clock.enter();
         for point in shape::points(&(0..steps.len()).map(trips).collect::<Dims>()) {
             self.clock.next_iteration();
@@ -523,7 +557,11 @@ impl<'p> Machine<'p> {
         body: impl FnOnce(&mut Self) -> Result,
     ) -> Result<Data> {
         let outer = self.shared.len();
-        let share = |(&argument, tensor): (&Value, &Tensor)| SharedOutput { argument, tensor: tensor.clone(), history: Vec::new() };
+        let share = |(&argument, tensor): (&Value, &Tensor)| SharedOutput {
+            argument,
+            tensor: tensor.clone(),
+            history: Vec::new(),
+        };
         self.shared.extend(arguments.iter().zip(initial).map(share));
         body(self)?;
         Ok(self.shared.drain(outer..).map(|output| output.tensor.into()).collect())
@@ -541,7 +579,8 @@ impl<'p> Machine<'p> {
         });
         output.tensor.insert(slice, elements);
         let Some((other, _)) = other else { return Ok(()) };
-        let fault = self.fault(FaultKind::Race, "writes an element that another iteration of a parallel loop writes (race)");
+        let fault =
+            self.fault(FaultKind::Race, "writes an element that another iteration of a parallel loop writes (race)");
         Err(fault.note(other.loc(self.ir), "the other iteration writes it here"))
     }
 }

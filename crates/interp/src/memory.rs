@@ -4,7 +4,7 @@ use tenbuf_ir::Type;
 
 use crate::race::History;
 use crate::shape;
-use crate::{Buffer, Datum, FaultKind, Machine, Result, Scalar, Tensor};
+use crate::{Buffer, Datum, Fault, FaultKind, Machine, Result, Scalar, Tensor};
 
 impl Machine<'_> {
     /// The element of `buffer` at `indices`.
@@ -74,6 +74,39 @@ impl Machine<'_> {
         })
     }
 
+    /// The element of a tensor, vector or buffer at `indices`.
+    pub fn element_at(&mut self, container: &Datum, indices: &[i64]) -> Result<Scalar> {
+        match container {
+            Datum::Buffer(buffer) => self.load(buffer, indices),
+            Datum::Tensor(tensor) => tensor.get(indices).ok_or_else(|| self.out_of_bounds(indices, tensor.sizes())),
+            _ => Err(self.no_container(container)),
+        }
+    }
+
+    /// Sets the element of a tensor, vector or buffer at `indices`.
+    pub fn set_element_at(&mut self, container: &mut Datum, indices: &[i64], element: Scalar) -> Result {
+        match container {
+            Datum::Buffer(buffer) => self.store(buffer, indices, element),
+            Datum::Tensor(tensor) => {
+                let position = tensor.position(indices).ok_or_else(|| self.out_of_bounds(indices, tensor.sizes()))?;
+                tensor.elements_mut()[position] = element;
+                Ok(())
+            }
+            _ => Err(self.no_container(container)),
+        }
+    }
+
+    fn no_container(&self, datum: &Datum) -> Fault {
+        let undefined = if let Datum::Scalar(scalar) = datum { self.defined(*scalar, "an access").err() } else { None };
+        undefined.unwrap_or_else(|| self.no_semantics())
+    }
+
+    /// Sets the op's result to `element`, which may stand for a vector or a buffer.
+    pub fn finish_element(&mut self, element: Scalar) -> Result {
+        let datum = self.to_datum(element, self.op.result(self.ir, 0).ty(self.ir))?;
+        self.finish(datum)
+    }
+
     /// Adds the bytes of `target` to those copied.
     pub fn count_copy(&mut self, target: &Buffer) {
         self.stats.bytes_copied = self.stats.bytes_copied.saturating_add(target.bytes());
@@ -91,7 +124,7 @@ impl Machine<'_> {
 
     /// The value of type `ty` that an element stands for.
     #[inline]
-    pub fn from_element(&mut self, element: Scalar, ty: Type) -> Result<Datum> {
+    pub fn to_datum(&mut self, element: Scalar, ty: Type) -> Result<Datum> {
         Ok(match element {
             Scalar::Nested(index) => self.heap.nested[index].clone(),
             _ if ty.is_vector() => self.filled(ty.dims(), element)?.into(),
@@ -104,7 +137,11 @@ impl Machine<'_> {
         let allocation = &mut self.heap.allocations[buffer.allocation];
         if allocation.freed_by.is_some() {
             let verb = if writes { "writes" } else { "reads" };
-            Err(self.buffer_fault(FaultKind::UseAfterFree, buffer, format_args!("{verb} a freed buffer (use after free)")))
+            Err(self.buffer_fault(
+                FaultKind::UseAfterFree,
+                buffer,
+                format_args!("{verb} a freed buffer (use after free)"),
+            ))
         } else if writes && allocation.is_read_only {
             Err(self.buffer_fault(FaultKind::WriteToConstant, buffer, "writes to a constant or read-only buffer"))
         } else {
@@ -198,7 +235,10 @@ impl Machine<'_> {
         let bytes = &mut cells[first as usize..][..size as usize];
         match buffer.first_byte.and_then(|_| element.to_bits(buffer.element)) {
             None => bytes.fill(element),
-            Some(bits) => bytes.iter_mut().zip(bits.to_le_bytes()).for_each(|(cell, byte)| *cell = Scalar::wrapped(byte.into(), 8)),
+            Some(bits) => bytes
+                .iter_mut()
+                .zip(bits.to_le_bytes())
+                .for_each(|(cell, byte)| *cell = Scalar::wrapped(byte.into(), 8)),
         }
     }
 }

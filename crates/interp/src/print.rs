@@ -19,7 +19,10 @@ pub(crate) struct Event {
 pub(crate) enum Sink<'p> {
     Text(&'p mut dyn Write),
     /// For a comparison, which needs every bit, and not the addresses and strides that the text has.
-    Events { events: Vec<Event>, seed: u64 },
+    Events {
+        events: Vec<Event>,
+        seed: u64,
+    },
 }
 
 impl Sink<'_> {
@@ -43,7 +46,13 @@ impl Machine<'_> {
         self.show("", values, element, text)
     }
 
-    pub(crate) fn show(&mut self, label: &str, values: &Tensor, element: Type, text: impl FnOnce() -> String) -> Result {
+    pub(crate) fn show(
+        &mut self,
+        label: &str,
+        values: &Tensor,
+        element: Type,
+        text: impl FnOnce() -> String,
+    ) -> Result {
         self.reserve(values.sizes())?;
         match &mut self.sink {
             Sink::Text(out) => {
@@ -61,7 +70,9 @@ impl Machine<'_> {
 /// An element of type `ty` as `vector.print` spells it. An index and an `i1` are unsigned; a float is C's `%g`.
 pub fn format_scalar(scalar: Scalar, ty: Type) -> String {
     match scalar {
-        Scalar::Int(value) if ty.is_unsigned() || ty.is_index() || width(ty) == 1 => unsigned(value, width(ty)).to_string(),
+        Scalar::Int(value) if ty.is_unsigned() || ty.is_index() || width(ty) == 1 => {
+            unsigned(value, width(ty)).to_string()
+        }
         Scalar::Int(value) => value.to_string(),
         Scalar::Float(value) => general(value),
         Scalar::Complex(re, im) => format!("({},{})", general(re), general(im)),
@@ -72,9 +83,15 @@ pub fn format_scalar(scalar: Scalar, ty: Type) -> String {
 
 fn general(value: f64) -> String {
     if !value.is_finite() {
-        return format!("{}{}", if value.is_sign_negative() { "-" } else { "" }, if value.is_nan() { "nan" } else { "inf" });
+        return format!(
+            "{}{}",
+            if value.is_sign_negative() { "-" } else { "" },
+            if value.is_nan() { "nan" } else { "inf" }
+        );
     }
-    let trimmed = |digits: &str| if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { digits }.to_owned();
+    let trimmed = |digits: &str| {
+        if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { digits }.to_owned()
+    };
     let scientific = format!("{value:.5e}");
     let (digits, exponent) = scientific.split_once('e').expect("the format has an exponent");
     match exponent.parse::<i32>().expect("the exponent is a number") {
@@ -88,7 +105,9 @@ mod tests {
     #[test]
     fn floats_print_as_in_c() {
         let cases = [(0.0, "0"), (-2.5, "-2.5"), (100000.0, "100000"), (999999.5, "1e+06"), (0.0001, "0.0001")];
-        for (value, text) in cases.into_iter().chain([(1.5e-5, "1.5e-05"), (1.0 / 3.0, "0.333333"), (-f64::INFINITY, "-inf")]) {
+        for (value, text) in
+            cases.into_iter().chain([(1.5e-5, "1.5e-05"), (1.0 / 3.0, "0.333333"), (-f64::INFINITY, "-inf")])
+        {
             assert_eq!(super::general(value), text);
         }
     }

@@ -43,10 +43,12 @@ pub fn run(ir: &Ir, options: &RunOptions, out: &mut dyn Write) -> Summary {
     let refuse = |error| Summary { outcome: Err(Fault::new(FaultKind::Unsupported, error)), stats: Stats::default() };
     let Some(&(_, function)) = functions.iter().find(|(name, it)| name == entry && !it.is_external(ir)) else {
         let error = Diagnostic::error(ir.root().loc(ir), format!("there is no function @{entry} with a body to run"));
-        return refuse(match closest(entry, functions.iter().map(|(name, _)| name.as_str())).filter(|&it| it != entry) {
-            Some(near) => error.help(format!("did you mean @{near}?")),
-            None => error,
-        });
+        return refuse(
+            match closest(entry, functions.iter().map(|(name, _)| name.as_str())).filter(|&it| it != entry) {
+                Some(near) => error.help(format!("did you mean @{near}?")),
+                None => error,
+            },
+        );
     };
     if !function.inputs(ir).is_empty() {
         return refuse(function.0.error(ir, "takes arguments, so it cannot be the entry of a run"));
@@ -57,7 +59,11 @@ pub fn run(ir: &Ir, options: &RunOptions, out: &mut dyn Write) -> Summary {
             let contents = m.snapshot(result)?;
             let spell = |&scalar| Ok(format_scalar(m.defined(scalar, "a result")?, ty.element()));
             let numbers = contents.elements().iter().map(spell).collect::<Result<Vec<_>>>()?.join(", ");
-            m.print_text(&if let Datum::Scalar(_) = result { format!("{numbers}\n") } else { format!("( {numbers} )\n") })?;
+            m.print_text(&if let Datum::Scalar(_) = result {
+                format!("{numbers}\n")
+            } else {
+                format!("( {numbers} )\n")
+            })?;
         }
         m.leaks(&results).1.filter(|_| !options.allow_leaks).map_or(Ok(()), Err)
     });

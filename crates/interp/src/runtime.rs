@@ -18,7 +18,11 @@ impl Machine<'_> {
             ("printOpen", [], []) => self.print_text("( ")?,
             ("printClose", [], []) => self.print_text(" )")?,
             ("printComma", [], []) => self.print_text(", ")?,
-            ("printI64" | "printU64" | "printF16" | "printBF16" | "printF32" | "printF64", &[Datum::Scalar(scalar)], []) => {
+            (
+                "printI64" | "printU64" | "printF16" | "printBF16" | "printF32" | "printF64",
+                &[Datum::Scalar(scalar)],
+                [],
+            ) => {
                 let ty = if name.ends_with("U64") { Type::index() } else { signed(inputs[0]) };
                 self.print_values(&Tensor::new(&[], vec![scalar]), ty, || format_scalar(scalar, ty))?;
             }
@@ -60,7 +64,9 @@ impl Machine<'_> {
     fn call_unknown(&mut self, function: Function, arguments: Data) -> Result<Data> {
         let (ir, name) = (self.ir, function.name(self.ir));
         let Sink::Events { events, seed } = &self.sink else {
-            return Err(self.unsupported(format_args!("calls @{name}, which has no body and is not a runtime function")));
+            return Err(
+                self.unsupported(format_args!("calls @{name}, which has no body and is not a runtime function"))
+            );
         };
         let seed = seed.wrapping_add(events.len() as u64);
         self.print_text(&format!("a call of @{name}"))?;
@@ -113,7 +119,7 @@ impl Machine<'_> {
         }
         let mut numbers = Vec::new();
         for &element in contents.elements() {
-            let inner = self.from_element(element, Type::index())?;
+            let inner = self.to_datum(element, Type::index())?;
             let inner = tenbuf_ir::with_stack(|| self.snapshot(&inner))?;
             self.reserve(&[(numbers.len() + inner.elements().len()) as i64])?;
             numbers.extend_from_slice(inner.elements());

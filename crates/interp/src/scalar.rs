@@ -175,7 +175,10 @@ impl ScalarOp<'_> {
     }
 
     /// The function of `N` defined operands that may fail.
-    pub fn checked<const N: usize>(self, f: impl Fn([Scalar; N]) -> Result<Scalar, &'static str> + 'static) -> ScalarFn {
+    pub fn checked<const N: usize>(
+        self,
+        f: impl Fn([Scalar; N]) -> Result<Scalar, &'static str> + 'static,
+    ) -> ScalarFn {
         let ty = self.output();
         let (kind, bits) = (ty.complex_part().unwrap_or(ty).float_kind().unwrap_or(FloatKind::F64), width(ty));
         Rc::new(move |operands| {
@@ -220,7 +223,9 @@ impl ScalarOp<'_> {
             let [a, b] = operands.map(|it| if signed { it.int().into() } else { i128::from(unsigned(it.int(), bits)) });
             match (b != 0).then(|| f(a, b)) {
                 None => Err("divides by zero"),
-                Some(result) if signed && bits > 0 && result == 1 << (bits - 1) => Err("overflows in a signed division"),
+                Some(result) if signed && bits > 0 && result == 1 << (bits - 1) => {
+                    Err("overflows in a signed division")
+                }
                 Some(result) => Ok(Scalar::Int(result as i64)),
             }
         })
@@ -233,6 +238,12 @@ impl ScalarOp<'_> {
             by if by < bits.into() => Scalar::Int(f(value.int(), unsigned(value.int(), bits), by as u32)),
             _ => Scalar::Undefined(op),
         })
+    }
+
+    /// The bits of the operand, as the result's type.
+    pub fn bitcast(self) -> ScalarFn {
+        let (from, to) = (self.input(), self.output());
+        self.map(move |[value]| value.to_bits(from).map_or(value, |bits| Scalar::from_bits(bits, to)))
     }
 
     /// The comparison of integers that `predicate` counts to: eq, ne, slt, sle, sgt, sge, ult, ule, ugt, uge.
@@ -283,6 +294,25 @@ pub enum Combiner {
 }
 
 impl Combiner {
+    /// The combiner that MLIR's atomic updates and vector reductions call `name`, such as `addf` or `maxsi`.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "add" | "addf" | "addi" => Self::Add,
+            "mul" | "mulf" | "muli" => Self::Multiply,
+            "and" | "andi" => Self::And,
+            "or" | "ori" => Self::Or,
+            "xor" | "xori" => Self::Xor,
+            "mins" | "minsi" | "minimumf" => Self::Min,
+            "maxs" | "maxsi" | "maximumf" => Self::Max,
+            "minu" | "minui" => Self::MinUnsigned,
+            "maxu" | "maxui" => Self::MaxUnsigned,
+            "minnumf" => Self::MinNumber,
+            "maxnumf" => Self::MaxNumber,
+            "assign" => Self::Assign,
+            _ => return None,
+        })
+    }
+
     /// Combines two elements of type `ty`.
     #[inline]
     pub fn apply(self, ty: Type, a: Scalar, b: Scalar) -> Scalar {

@@ -25,6 +25,13 @@ pub fn dot(indices: &[i64], strides: &[i64]) -> i64 {
     indices.iter().zip(strides).fold(0, |sum: i64, (index, &stride)| sum.wrapping_add(index.wrapping_mul(stride)))
 }
 
+/// `start`, with `distances` added to its last dimensions.
+pub fn shifted(start: &[i64], distances: &[i64]) -> Dims {
+    let mut indices = Dims::from_slice(start);
+    indices.iter_mut().rev().zip(distances.iter().rev()).for_each(|(index, &by)| *index = index.saturating_add(by));
+    indices
+}
+
 /// Whether there is an element at `indices`.
 #[inline]
 pub fn contains(sizes: &[i64], indices: &[i64]) -> bool {

@@ -17,6 +17,8 @@
 //!
 //! Each dialect has a feature of its name (`linalg`, `sparse-tensor`, ..), on by default. The dialects whose ops
 //! bufferization emits are always linked. The feature `opt` adds `opt_main`, the whole of `tenbuf-opt` as a function.
+//! The feature `eval` adds `interp`, an interpreter and a checker for bufferizations, and `execute`; the two together
+//! add `run_main`, the whole of `tenbuf-run`.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
@@ -24,11 +26,17 @@ pub mod dialects;
 mod error;
 #[cfg(feature = "opt")]
 mod opt;
+#[cfg(all(feature = "eval", feature = "opt"))]
+mod runner;
 
 pub use error::Error;
 #[cfg(feature = "opt")]
 pub use opt::{opt_main, opt_with};
+#[cfg(all(feature = "eval", feature = "opt"))]
+pub use runner::{run_main, run_with};
 pub use tenbuf_bufferization as bufferization;
+#[cfg(feature = "eval")]
+pub use tenbuf_interp as interp;
 pub use tenbuf_ir as ir;
 pub use tenbuf_ir::Ir;
 pub use tenbuf_ir::pass::Pipeline;
@@ -80,6 +88,20 @@ pub fn parse(name: &str, text: impl Into<String>) -> Result<Ir, Error> {
 pub fn run_on(ir: &mut Ir, pipeline: &Pipeline) -> Result<Vec<Diagnostic>, Error> {
     ir.verify().map_err(|diagnostic| Error::located(diagnostic, ir.source()))?;
     transform(ir, pipeline)
+}
+
+/// Parses MLIR text, runs its `@main` on a checked heap, and returns what that prints, then a line for each result.
+///
+/// ```
+/// let text = "func.func @main() -> i32 {\n %0 = arith.constant 7 : i32\n return %0 : i32\n}";
+/// assert_eq!(tenbuf::execute(text).unwrap(), "7\n");
+/// ```
+#[cfg(feature = "eval")]
+pub fn execute(text: impl Into<String>) -> Result<String, Error> {
+    let (ir, mut printed) = (parse("<input>", text)?, Vec::new());
+    let outcome = interp::run(&ir, &interp::RunOptions::default(), &mut printed).outcome;
+    outcome.map_err(|fault| Error::located(fault.diagnostic, ir.source()))?;
+    Ok(String::from_utf8_lossy(&printed).into_owned())
 }
 
 fn transform(ir: &mut Ir, pipeline: &Pipeline) -> Result<Vec<Diagnostic>, Error> {

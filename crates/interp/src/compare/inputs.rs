@@ -55,7 +55,8 @@ impl<'a> Generator<'a> {
 
     pub(super) fn for_attempt(seed: u64, attempt: u32, hints: &'a [i64]) -> Self {
         let mut it = Generator { hints, ..Self::plain(seed ^ u64::from(attempt) << 32) };
-        it.style = [Style::Uniform, Style::SmallIndices, Style::Mixed, Style::AllEqual, Style::Uniform][attempt as usize % 5];
+        it.style =
+            [Style::Uniform, Style::SmallIndices, Style::Mixed, Style::AllEqual, Style::Uniform][attempt as usize % 5];
         it.has_small_elements = attempt % 3 == 2;
         it.size = match it.below(8) {
             _ if attempt < 2 => 4 + 3 * i64::from(attempt),
@@ -79,7 +80,8 @@ impl<'a> Generator<'a> {
     }
 
     fn index(&mut self) -> i64 {
-        match self.style {
+        let style = self.style;
+        match style {
             Style::Uniform => [0, 0, 1, 1, 2, self.size, self.size][self.below(7) as usize],
             Style::SmallIndices => 1 + self.below(3),
             Style::AllEqual => self.size,
@@ -89,7 +91,8 @@ impl<'a> Generator<'a> {
     }
 
     fn size(&mut self) -> i64 {
-        match self.style {
+        let style = self.style;
+        match style {
             Style::Mixed if self.below(2) == 0 => self.hint(),
             Style::Mixed => 1 + self.below(6),
             _ => self.size,

@@ -160,7 +160,8 @@ pub fn compare(before: &Ir, after: &Ir, options: &CompareOptions) -> Comparison 
             continue;
         }
         let (input, verdict) = (Vec::new(), Verdict::Unknown);
-        let mut finding = Finding { function: name, verdict, inputs: 0, unreached_blocks: 0, input, cause: None, fault: None };
+        let mut finding =
+            Finding { function: name, verdict, inputs: 0, unreached_blocks: 0, input, cause: None, fault: None };
         match other.filter(|other| !other.is_external(&programs[1].ir)) {
             Some(other) => check(&Pair::new(&programs, [function, other], options), options, &mut finding),
             None => {
@@ -189,7 +190,11 @@ fn check(pair: &Pair, options: &CompareOptions, finding: &mut Finding) {
             Outcome::Different => return trial.report(Verdict::Differ, finding),
         }
         let budget = STEPS_PER_INPUT * u64::from(wanted);
-        let is_spent = if finding.inputs > 0 { steps > budget.saturating_add(options.limits.steps * u64::from(runaways)) } else { steps > 8 * budget && !is_limit };
+        let is_spent = if finding.inputs > 0 {
+            steps > budget.saturating_add(options.limits.steps * u64::from(runaways))
+        } else {
+            steps > 8 * budget && !is_limit
+        };
         let is_done = finding.inputs >= wanted && (pair.unreached_blocks() == 0 || steps > budget / 16);
         if !is_seeded || is_spent || is_done || runaways == MOST_RUNAWAYS || (obstacle.is_some() && attempt >= wanted) {
             break;

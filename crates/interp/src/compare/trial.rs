@@ -52,7 +52,10 @@ impl Stop {
     fn before(fault: Fault) -> Self {
         let (outcome, diagnostic) = match fault.kind {
             FaultKind::Unsupported => (Outcome::Obstacle, fault.diagnostic),
-            _ => (Outcome::Rejected, fault.diagnostic.help("the first module ran to its end on none of the inputs tried")),
+            _ => (
+                Outcome::Rejected,
+                fault.diagnostic.help("the first module ran to its end on none of the inputs tried"),
+            ),
         };
         Stop { outcome, side: Side::Before, diagnostic, fault: Some(fault.kind) }
     }
@@ -86,14 +89,25 @@ pub(super) struct Pair<'a> {
 
 impl<'a> Pair<'a> {
     pub(super) fn new(programs: &'a [Program; 2], functions: [Function; 2], options: &'a CompareOptions) -> Self {
-        let [before, after] = [0, 1].map(|side| (functions[side].inputs(&programs[side].ir), functions[side].outputs(&programs[side].ir)));
-        Pair { programs, functions, options, hints: hints(&programs[0].ir, functions[0].0), places: places(before, after) }
+        let [before, after] = [0, 1]
+            .map(|side| (functions[side].inputs(&programs[side].ir), functions[side].outputs(&programs[side].ir)));
+        Pair {
+            programs,
+            functions,
+            options,
+            hints: hints(&programs[0].ir, functions[0].0),
+            places: places(before, after),
+        }
     }
 
     pub(super) fn unreached_blocks(&self) -> usize {
         let (ir, entered) = (&self.programs[0].ir, self.programs[0].entered.borrow());
         let holders = self.functions[0].0.walk(ir).filter(|op| op.next(ir).is_some() || op == &self.functions[0].0);
-        holders.flat_map(|op| op.regions(ir)).flat_map(|region| region.blocks(ir)).filter(|&block| !entered[block]).count()
+        holders
+            .flat_map(|op| op.regions(ir))
+            .flat_map(|region| region.blocks(ir))
+            .filter(|&block| !entered[block])
+            .count()
     }
 
     pub(super) fn run(&self, attempt: u32) -> Trial {
@@ -105,7 +119,8 @@ impl<'a> Pair<'a> {
         });
         let mut input = Vec::new();
         let stop = self.run_both(&mut before, &mut after, &mut generator, attempt % 2 == 1, &mut input).err();
-        let is_seeded = !self.functions[0].inputs(before.ir).is_empty() || events(&before).iter().any(|it| it.label.starts_with("a call"));
+        let is_seeded = !self.functions[0].inputs(before.ir).is_empty()
+            || events(&before).iter().any(|it| it.label.starts_with("a call"));
         Trial {
             outcome: stop.as_ref().map_or(Outcome::Same, |stop| stop.outcome),
             steps: before.stats.steps.min(self.options.limits.steps).saturating_add(after.stats.steps),
@@ -116,17 +131,19 @@ impl<'a> Pair<'a> {
         }
     }
 
-    fn run_both(
+    fn run_both<'p>(
         &self,
-        before: &mut Machine,
-        after: &mut Machine,
+        before: &mut Machine<'p>,
+        after: &mut Machine<'p>,
         generator: &mut Generator,
         is_strided: bool,
         input: &mut Vec<String>,
     ) -> Result<(), Stop> {
         let [old, new] = self.functions;
         let Some(places) = &self.places else {
-            return Err(Stop::after(after.unsupported("has a signature that does not correspond to the first module's")));
+            return Err(Stop::after(
+                after.unsupported("has a signature that does not correspond to the first module's"),
+            ));
         };
         let (mut given, mut old_arguments, mut new_arguments) = (Vec::new(), Data::new(), Data::new());
         for (position, (&old_type, &new_type)) in old.inputs(before.ir).iter().zip(new.inputs(after.ir)).enumerate() {
@@ -142,7 +159,8 @@ impl<'a> Pair<'a> {
         }
 
         let old_results = before.call(old.0, old_arguments.clone()).map_err(Stop::before)?;
-        let expected = old_results.iter().map(|it| before.snapshot(it)).collect::<Result<Vec<_>>>().map_err(Stop::before)?;
+        let expected =
+            old_results.iter().map(|it| before.snapshot(it)).collect::<Result<Vec<_>>>().map_err(Stop::before)?;
         for (place, contents) in places.iter().zip(&expected) {
             if let &Place::Argument(position) = place {
                 let buffer = after.allocate(new.inputs(after.ir)[position], contents.sizes(), Storage::Argument);
@@ -167,7 +185,9 @@ impl<'a> Pair<'a> {
         }
         same_globals(before, after)?;
         match after.leaks(&new_results) {
-            (count, Some(leak)) if !self.options.allow_leaks && count > before.leaks(&old_results).0 => Err(Stop::after(leak)),
+            (count, Some(leak)) if !self.options.allow_leaks && count > before.leaks(&old_results).0 => {
+                Err(Stop::after(leak))
+            }
             _ => Ok(()),
         }
     }
@@ -215,10 +235,16 @@ type Signature = (&'static [Type], &'static [Type]);
 fn places(before: Signature, after: Signature) -> Option<Vec<Place>> {
     let is_container = |ty: Type| ty.is_tensor() || ty.is_memref();
     let corresponds = |old: Type, new: Type| {
-        old == new || (is_container(old) && is_container(new) && old.element() == new.element() && old.is_shape_compatible(new))
+        old == new
+            || (is_container(old)
+                && is_container(new)
+                && old.element() == new.element()
+                && old.is_shape_compatible(new))
     };
     let (inputs, extra) = after.0.split_at_checked(before.0.len())?;
-    if !before.0.iter().zip(inputs).all(|(&old, &new)| corresponds(old, new)) || after.1.len() + extra.len() != before.1.len() {
+    if !before.0.iter().zip(inputs).all(|(&old, &new)| corresponds(old, new))
+        || after.1.len() + extra.len() != before.1.len()
+    {
         return None;
     }
     let (mut results, mut arguments) = (0, 0);
@@ -277,7 +303,14 @@ fn events<'m>(m: &'m Machine) -> &'m [Event] {
 }
 
 /// The error at `op` if `found` is not what `expected` allows.
-fn same_contents(ir: &Ir, op: Op, what: &str, expected: &Tensor, found: &Tensor, element: Type) -> Result<(), Diagnostic> {
+fn same_contents(
+    ir: &Ir,
+    op: Op,
+    what: &str,
+    expected: &Tensor,
+    found: &Tensor,
+    element: Type,
+) -> Result<(), Diagnostic> {
     let error = |message| Diagnostic::error(op.loc(ir), message);
     if expected.sizes() != found.sizes() {
         return Err(error(format!("{what} has sizes {:?}, but had {:?}", found.sizes(), expected.sizes())));
@@ -298,31 +331,52 @@ fn same_contents(ir: &Ir, op: Op, what: &str, expected: &Tensor, found: &Tensor,
     };
     let (old, new) = (expected.elements()[position], found.elements()[position]);
     let error = error(format!("{what}{place} is {}, but was {}", spell(new, element), spell(old, element)));
-    Err(if let Scalar::Undefined(origin) = new { error.note(origin.loc(ir), "the undefined value comes from here") } else { error })
+    Err(if let Scalar::Undefined(origin) = new {
+        error.note(origin.loc(ir), "the undefined value comes from here")
+    } else {
+        error
+    })
 }
 
-fn same_datum(after: &mut Machine, op: Op, what: &str, expected: &Tensor, found: &Datum, element: Type) -> Result<(), Stop> {
-    let contents = after.snapshot(found).map_err(|fault| Stop::after(fault.help(format!("the caller was reading {what}"))))?;
+fn same_datum(
+    after: &mut Machine,
+    op: Op,
+    what: &str,
+    expected: &Tensor,
+    found: &Datum,
+    element: Type,
+) -> Result<(), Stop> {
+    let contents =
+        after.snapshot(found).map_err(|fault| Stop::after(fault.help(format!("the caller was reading {what}"))))?;
     same_contents(after.ir, op, what, expected, &contents, element).map_err(|error| {
-        let writer = if let Datum::Buffer(it) = found { after.heap.allocations[it.allocation].last_writer } else { None };
-        let error = writer.into_iter().fold(error, |error, op| error.note(op.loc(after.ir), "its buffer was last written here"));
+        let writer =
+            if let Datum::Buffer(it) = found { after.heap.allocations[it.allocation].last_writer } else { None };
+        let error = writer
+            .into_iter()
+            .fold(error, |error, op| error.note(op.loc(after.ir), "its buffer was last written here"));
         Stop::differs(Side::After, error)
     })
 }
 
 fn same_events(before: &Machine, after: &Machine, has_ended: bool) -> Result<(), Stop> {
     let (old, new) = (events(before), events(after));
-    let name = |event: &Event| if event.label.is_empty() { "a printed value".into() } else { format!("{:?}", event.label) };
+    let name =
+        |event: &Event| if event.label.is_empty() { "a printed value".into() } else { format!("{:?}", event.label) };
     for (old, new) in old.iter().zip(new) {
         let outcome = match old.label == new.label {
-            true if old.label.is_empty() => same_contents(after.ir, new.op, "the printed value", &old.values, &new.values, old.element),
+            true if old.label.is_empty() => {
+                same_contents(after.ir, new.op, "the printed value", &old.values, &new.values, old.element)
+            }
             true => same_contents(after.ir, new.op, &old.label, &old.values, &new.values, old.element),
             false => Err(new.op.error(after.ir, format_args!("shows {} in place of {}", name(new), name(old)))),
         };
         outcome.map_err(|error| Stop::differs(Side::After, error))?;
     }
     let extra = |side, ir, event: &Event, other| {
-        Err(Stop::differs(side, event.op.error(ir, format_args!("shows {}, which the {other} module does not", name(event)))))
+        Err(Stop::differs(
+            side,
+            event.op.error(ir, format_args!("shows {}, which the {other} module does not", name(event))),
+        ))
     };
     match (old.get(new.len()), new.get(old.len())) {
         (Some(event), _) if has_ended => extra(Side::Before, before.ir, event, "second"),
@@ -332,10 +386,11 @@ fn same_events(before: &Machine, after: &Machine, has_ended: bool) -> Result<(),
 }
 
 /// Compares each mutable global that either run touched with the one of the same name.
-fn same_globals(before: &mut Machine, after: &mut Machine) -> Result<(), Stop> {
+fn same_globals<'p>(before: &mut Machine<'p>, after: &mut Machine<'p>) -> Result<(), Stop> {
     let mut pairs: HashMap<String, [Option<Op>; 2]> = HashMap::new();
     for (side, (m, other)) in [(&*before, &*after), (&*after, &*before)].into_iter().enumerate() {
-        let is_constant = |datum: &Datum| matches!(datum, Datum::Buffer(it) if m.heap.allocations[it.allocation].is_read_only);
+        let is_constant =
+            |datum: &Datum| matches!(datum, Datum::Buffer(it) if m.heap.allocations[it.allocation].is_read_only);
         for (&global, _) in m.globals.iter().filter(|(_, datum)| !is_constant(datum)) {
             let path = m.program.path(global);
             let reference = tenbuf_ir::Attr::symbol_path(&path.split("::@").map(Into::into).collect::<Vec<_>>());

@@ -16,7 +16,7 @@ const TOO_LARGE: &str = "it is larger than the limit of 4 GiB";
 const MAX_LINKS: usize = 40;
 
 /// Reads `path`, or standard input.
-pub(super) fn read_input(tool: &str, path: Option<&Path>, stdin: &mut dyn Read) -> Result<Arc<Source>, String> {
+pub(crate) fn read_input(tool: &str, path: Option<&Path>, stdin: &mut dyn Read) -> Result<Arc<Source>, String> {
     let name = path.map_or("<stdin>".into(), |path| path.display().to_string());
     let mut bytes = Vec::new();
     let read = match path {

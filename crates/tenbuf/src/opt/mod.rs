@@ -3,7 +3,7 @@
 //! **Invariant:** the output file is touched only once everything has succeeded. Every failure is exit status 1.
 
 mod expectations;
-mod files;
+pub(crate) mod files;
 mod flags;
 mod help;
 mod monitor;

@@ -1,0 +1,136 @@
+//! The command line of `tenbuf-run`. A flag takes one dash or two, and its value follows `=` or a space.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use tenbuf_interp::{CompareOptions, Limits, RunOptions};
+use tenbuf_ir::closest;
+
+/// Each flag, the name of its value if it has one, and what it does.
+const FLAGS: &[(&str, &str, &str)] = &[
+    ("entry", "NAME", "the function to run (main), or the only one to compare"),
+    ("stats", "", "report allocations, bytes copied and peak bytes on standard error"),
+    ("compare", "", "check that AFTER does what BEFORE does: status 0 if so, 1 if not, 2 if it cannot tell"),
+    ("inputs", "N", "how many valid inputs each compared function should get (16)"),
+    ("seed", "N", "what those inputs are made from (0)"),
+    ("allow-leaks", "", "accept allocations that are never freed, as before deallocation"),
+    ("allow-unregistered-dialect", "", "read ops of unknown dialects; running one is still an error"),
+    ("max-steps", "N", "stop a run after this much work (500000000)"),
+    ("max-memory", "BYTES", "stop a run that holds this much; K, M and G are powers of 1024 (2G)"),
+    ("max-call-depth", "N", "stop a run whose calls nest this deeply (50000)"),
+    ("help", "", "show this text"),
+    ("version", "", "show the version"),
+];
+
+pub(super) enum Task {
+    Help,
+    Version,
+    Run(PathBuf),
+    Compare([PathBuf; 2]),
+}
+
+pub(super) struct Command {
+    pub(super) task: Task,
+    pub(super) shows_stats: bool,
+    pub(super) allows_unregistered: bool,
+    options: CompareOptions,
+}
+
+pub(super) fn help(tool: &str) -> String {
+    let mut text = format!(
+        "Runs a tensor, memref or mixed program on a checked heap, or checks a bufferization.\n\n\
+         Usage: {tool} [FLAGS] [FILE]\n       {tool} [FLAGS] --compare BEFORE AFTER\n\n\
+         A file named -, or none, is standard input.\n\n"
+    );
+    text.extend(FLAGS.iter().map(|(name, value, what)| format!("  --{:<28}{what}\n", format!("{name} {value}"))));
+    text
+}
+
+fn flag(arg: &OsString) -> Option<&str> {
+    let text = arg.to_str().filter(|&text| text != "-")?.strip_prefix('-')?;
+    Some(text.strip_prefix('-').unwrap_or(text))
+}
+
+/// Whether the line has `--compare`, even if it is wrong in another way.
+pub(super) fn asks_to_compare(args: &[OsString]) -> bool {
+    args.iter().filter_map(flag).any(|text| text.split('=').next() == Some("compare"))
+}
+
+fn number<T: TryFrom<u64>>(name: &str, text: &str) -> Result<T, String> {
+    let unit = text.chars().last().and_then(|last| "KMG".find(last)).filter(|_| name == "max-memory");
+    let (digits, scale) = unit.map_or((text, 1), |power| (&text[..text.len() - 1], 1 << (10 * (power + 1))));
+    let number = digits.parse::<u64>().ok().and_then(|number| number.checked_mul(scale)?.try_into().ok());
+    number.ok_or_else(|| format!("'{text}' is not a valid number for --{name}"))
+}
+
+impl Command {
+    pub(super) fn parse(args: Vec<OsString>) -> Result<Self, String> {
+        let (mut options, mut files, mut given) = (CompareOptions::default(), Vec::new(), Vec::new());
+        let mut args = args.into_iter();
+        while let Some(arg) = args.next() {
+            let Some(text) = flag(&arg) else {
+                files.push(PathBuf::from(arg));
+                continue;
+            };
+            if text.is_empty() {
+                files.extend(args.by_ref().map(PathBuf::from));
+                break;
+            }
+            let (name, attached) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
+            let name = match name {
+                "e" => "entry",
+                "h" => "help",
+                _ => name,
+            };
+            let Some(&(name, wanted, _)) = FLAGS.iter().find(|it| it.0 == name) else {
+                let near = closest(name, FLAGS.iter().map(|it| it.0));
+                let advice = near.map_or("see --help".into(), |near| format!("did you mean --{near}?"));
+                return Err(format!("unknown flag '{}'; {advice}", arg.display()));
+            };
+            let value = match attached {
+                Some(_) if wanted.is_empty() => return Err(format!("--{name} takes no value")),
+                Some(value) => value.into(),
+                None if wanted.is_empty() => String::new(),
+                None => args.next().ok_or_else(|| format!("--{name} needs a value"))?.to_string_lossy().into_owned(),
+            };
+            let Limits { steps, memory, call_depth, .. } = &mut options.limits;
+            match name {
+                "entry" => options.entry = Some(value),
+                "inputs" => options.inputs = number(name, &value)?,
+                "seed" => options.seed = number(name, &value)?,
+                "allow-leaks" => options.allow_leaks = true,
+                "max-steps" => *steps = number(name, &value)?,
+                "max-memory" => *memory = number(name, &value)?,
+                "max-call-depth" => *call_depth = number(name, &value)?,
+                _ => {}
+            }
+            given.push(name);
+        }
+        let has = |name| given.contains(&name);
+        let task = match files.len() {
+            _ if has("help") => Task::Help,
+            _ if has("version") => Task::Version,
+            _ if has("compare") && has("stats") => return Err("--stats does not go with --compare".into()),
+            count if has("compare") => match <[PathBuf; 2]>::try_from(files) {
+                Ok(pair) if pair.iter().all(|path| path == "-") => return Err("only one file can be '-'".into()),
+                Ok(pair) => Task::Compare(pair),
+                Err(_) => return Err(format!("--compare needs two files, but got {count}")),
+            },
+            _ if has("inputs") || has("seed") => return Err("--inputs and --seed go with --compare".into()),
+            0 | 1 => Task::Run(files.pop().unwrap_or("-".into())),
+            count => return Err(format!("expected one file, but got {count}; did you mean --compare?")),
+        };
+        Ok(Command { task, shows_stats: has("stats"), allows_unregistered: has("allow-unregistered-dialect"), options })
+    }
+
+    pub(super) fn compare_options(&self) -> CompareOptions {
+        self.options.clone()
+    }
+
+    pub(super) fn run_options(&self) -> RunOptions {
+        let mut options = RunOptions::default();
+        options.entry = self.options.entry.clone().unwrap_or(options.entry);
+        (options.allow_leaks, options.limits) = (self.options.allow_leaks, self.options.limits);
+        options
+    }
+}
