@@ -107,7 +107,7 @@ fn collapse(source: Type, groups: &[Vec<usize>], trust_dynamic: bool) -> Option<
         for pair in group.windows(2).rev() {
             stride = multiply(stride, sizes[pair[1]]);
             let is_known = stride != DYNAMIC && inner[pair[0]] != DYNAMIC;
-            let fits = if is_known { sizes[pair[0]] == 1 || stride == inner[pair[0]] } else { trust_dynamic };
+            let fits = sizes[pair[0]] == 1 || if is_known { stride == inner[pair[0]] } else { trust_dynamic };
             if !fits {
                 return None;
             }

@@ -137,7 +137,9 @@ fn is_never_written(cx: &dyn Analysis, slot: Use, argument: Option<Value>) -> bo
     let ir = cx.ir();
     let is_outermost = |op: &Op| op.is::<For>(ir) && op.parent(ir).is_some_and(|it| it.has(ir, Trait::Function));
     let result = slot.owner(ir).parent(ir).filter(is_outermost).map(|op| op.result(ir, slot.position(ir)));
-    !cx.options().function_boundaries && [argument, result].iter().all(|it| it.is_some_and(|it| !cx.is_written(it)))
+    // An op that stays on tensors only counts as writing.
+    let is_spared = |it: Value| !cx.is_written(it) || it.users(ir).all(|user| cx.options().model(ir, user).is_none());
+    !cx.options().function_boundaries && [argument, result].iter().all(|it| it.is_some_and(is_spared))
 }
 
 struct LoopModel;

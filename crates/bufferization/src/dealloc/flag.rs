@@ -4,7 +4,7 @@ use tenbuf_dialect_arith::{self as arith, Predicate};
 use tenbuf_dialect_memref as memref;
 use tenbuf_dialect_scf as scf;
 use tenbuf_ir::interfaces::EffectKind;
-use tenbuf_ir::{Builder, Ir, Mixed, Type, Value};
+use tenbuf_ir::{Attr, Builder, Ir, Mixed, Type, Value};
 
 /// An `i1` that costs no op while it is constant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -95,7 +95,7 @@ pub(super) fn base(b: &mut Builder, mut buffer: Value) -> Value {
     if is_allocation(b, buffer) {
         return buffer;
     } else if ty.rank().is_none() {
-        let scalar = Type::memref(&[], ty.element(), None, ty.memory_space());
+        let scalar = Type::memref(&[], ty.element(), Some(Attr::strided(0, &[])), ty.memory_space());
         buffer = memref::reinterpret_cast(b, buffer, scalar, Mixed::Static(0), &[], &[]);
     } else if ty.strides_and_offset().is_none() {
         return buffer;

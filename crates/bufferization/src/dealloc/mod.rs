@@ -111,7 +111,9 @@ register_pass!(PassDef::new(
     "Take from each `bufferization.dealloc` what is known at compile time",
     |_| pass(|ir, roots| {
         let mut origins = Origins::default();
+        tenbuf_ir::rewrite::fold(ir, roots);
         functions(ir, roots).into_iter().for_each(|function| simplify::simplify(ir, function, &mut origins));
+        tenbuf_ir::rewrite::fold(ir, roots);
         Ok(())
     })
 ));

@@ -208,10 +208,12 @@ fn dealloc(b: &mut Builder, owners: &Owners, taken: Flag, retained: &[Value]) ->
         return vec![Flag::False; retained.len()];
     }
     let memrefs: Vec<Value> = owners.iter().map(|&(buffer, _)| base(b, buffer)).collect();
-    let mut constants = [None; 2];
+    // As in MLIR, the `true` of an allocation leads its block.
+    let (mut constants, start) = ([None; 2], InsertPoint::start(b, b.at.block(b)));
     let condition = |&(_, owned): &(Value, Flag)| match owned.and(b, taken) {
         Flag::Dynamic(value) => value,
-        known => *constants[usize::from(known == Flag::True)].get_or_insert_with(|| known.value(b)),
+        Flag::True => *constants[1].get_or_insert_with(|| Flag::True.value(&mut b.moved(start))),
+        Flag::False => *constants[0].get_or_insert_with(|| Flag::False.value(b)),
     };
     let conditions: Vec<Value> = owners.iter().map(condition).collect();
     let op = bufferization::dealloc(b, &memrefs, &conditions, retained).0;

@@ -80,7 +80,7 @@ impl Simplifier<'_> {
             self.refine(b, piece, &mut terms);
         }
         let mut flags = HashMap::new();
-        for (index, root) in roots.into_iter().enumerate() {
+        for (index, root) in roots.into_iter().enumerate().rev() {
             let result = op.0.result(b, index);
             if !result.is_unused(b) {
                 let terms = terms.get(&root).map_or(&[][..], Vec::as_slice);

@@ -12,6 +12,7 @@ use crate::{Builder, Diagnostic, Dict, InsertPoint, Ir, Op, OpKind, Region, Resu
 
 #[derive(Clone, Copy)]
 pub(super) struct Settings {
+    pub(super) patterns: bool,
     pub(super) simplify_regions: bool,
     pub(super) top_down: bool,
     pub(super) must_converge: bool,
@@ -19,15 +20,28 @@ pub(super) struct Settings {
     pub(super) rewrites: Option<usize>,
 }
 
+const DEFAULTS: Settings = Settings {
+    patterns: true,
+    simplify_regions: true,
+    top_down: true,
+    must_converge: false,
+    iterations: 10,
+    rewrites: None,
+};
+
 /// Folds constants, applies every op's patterns, and removes dead code under `roots`.
 pub fn canonicalize(ir: &mut Ir, roots: &[Op]) {
-    let settings =
-        Settings { simplify_regions: true, top_down: true, must_converge: false, iterations: 10, rewrites: None };
-    run(ir, roots, settings).expect("only a run that must converge fails");
+    run(ir, roots, DEFAULTS).expect("only a run that must converge fails");
+}
+
+/// Folds and merges constants, and removes dead code under `roots`. It applies no pattern.
+pub fn fold(ir: &mut Ir, roots: &[Op]) {
+    run(ir, roots, Settings { patterns: false, ..DEFAULTS }).expect("only a run that must converge fails");
 }
 
 #[derive(Default)]
 struct Worklist {
+    patterns: bool,
     pending: Vec<Op>,
     /// Parents of changed ops. They wait until `pending` is empty, to be tried once for many changes.
     later: Vec<Op>,
@@ -42,7 +56,7 @@ struct Worklist {
 
 pub(super) fn run(ir: &mut Ir, roots: &[Op], settings: Settings) -> Result<()> {
     let _span = tracing::info_span!("canonicalize").entered();
-    let mut list = Worklist::default();
+    let mut list = Worklist { patterns: settings.patterns, ..Worklist::default() };
     // A root is marked as queued for good, so that no pattern is tried on it.
     roots.iter().for_each(|&root| list.queued[root] = true);
     let ops: Vec<Op> = roots.iter().flat_map(|root| root.walk(ir)).collect();
@@ -151,7 +165,7 @@ impl Worklist {
             b.replace(op, &[value]);
             return true;
         }
-        kind.models::<dyn Pattern>().iter().any(|pattern| pattern.rewrite(&mut b, op))
+        self.patterns && kind.models::<dyn Pattern>().iter().any(|pattern| pattern.rewrite(&mut b, op))
     }
 
     /// Merges `op` with an equal constant, or else moves it among those that lead its isolated region.

@@ -5,7 +5,7 @@ mod greedy;
 mod regions;
 
 pub use cse::cse;
-pub use greedy::canonicalize;
+pub use greedy::{canonicalize, fold};
 
 use crate::pass::{OptionDef, Pass, PassContext, PassDef};
 use crate::{Ir, Op, Result, register_pass};
@@ -34,6 +34,7 @@ const OPTIONS: &[OptionDef] = &[
 register_pass!(
     PassDef::new("canonicalize", "Fold constants and casts, and remove dead code", |options| {
         Ok(Box::new(Canonicalize(greedy::Settings {
+            patterns: true,
             simplify_regions: options.text("region-simplify") != "disabled",
             top_down: options.flag("top-down"),
             must_converge: options.flag("test-convergence"),
