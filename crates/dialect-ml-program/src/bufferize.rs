@@ -15,6 +15,8 @@ use crate::{Global, GlobalLoad, GlobalLoadConst, GlobalStore, is_extern};
 /// How many ops after a load are searched for the last use of its value, before it is copied to be safe.
 const LOOKAHEAD: usize = 1024;
 
+const GIVE_VALUE: &str = "give it `dense<..>` elements of its own type, or `#ml_program.extern<..>`";
+
 struct GlobalModel;
 register_model!(Bufferizable: GlobalModel => Global);
 
@@ -25,10 +27,10 @@ impl Bufferizable for GlobalModel {
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
         let global = Global(op);
-        let value = global.value(rw).ok_or_else(|| Diagnostic::error(op.loc(rw), "global op must have a value"))?;
+        let value = global.value(rw).ok_or_else(|| Diagnostic::error(op.loc(rw), "global op must have a value").help(GIVE_VALUE))?;
         let (tensor, ty) = (global.r#type(rw), buffer_type(rw, op, global.r#type(rw))?);
         let fits = is_extern(value) || (value.is_elements() && value.ty() == Some(tensor));
-        ensure!(rw, op, fits, "needs an initial value of type '{tensor}' to be bufferized");
+        ensure!(rw, op, fits, help: GIVE_VALUE, "needs an initial value of type '{tensor}' to be bufferized");
         let attrs = [
             ("sym_name", op.attr(rw, "sym_name")),
             ("sym_visibility", op.attr(rw, "sym_visibility")),
@@ -93,6 +95,7 @@ fn buffer_type(ir: &Ir, op: Op, tensor: Type) -> Result<Type> {
         ir,
         op,
         tensor.has_static_shape(),
+        help: "declare the global with a static shape, or pass the tensor as an argument",
         "cannot be bufferized: a global buffer needs a static shape, not '{tensor}'"
     );
     Ok(identity_buffer_type(tensor, None))
@@ -103,7 +106,7 @@ fn buffer_of_global(rw: &mut BufferRewriter, op: Op, tensor: Value) -> Result<(V
     let ty = buffer_type(rw, op, tensor.ty(rw))?;
     let found =
         op.attr(rw, "global").and_then(Attr::as_symbol).and_then(|it| Some((it, rw.symbols().find(rw, op, it)?)));
-    let (name, global) = found.ok_or_else(|| op.error(rw, "cannot be bufferized: its global is in another module"))?;
+    let (name, global) = found.ok_or_else(|| op.error(rw, "cannot be bufferized: its global is in another module").help("move the global into this module"))?;
     Ok((memref::get_global(rw, name.as_str(), ty), global))
 }
 

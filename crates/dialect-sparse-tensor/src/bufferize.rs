@@ -43,7 +43,7 @@ impl Bufferizable for SparseModel {
     fn verify_analysis(&self, op: Op, cx: &dyn Analysis) -> Result<()> {
         let ir = cx.ir();
         let carries_tensors = op.is::<Foreach>(ir) && op.result_types(ir).any(Type::is_tensor);
-        ensure!(ir, op, !carries_tensors, "tensor results are not supported yet");
+        ensure!(ir, op, !carries_tensors, help: "lower it with `mlir-opt --sparsification-and-bufferization` first", "tensor results are not supported yet");
         Ok(())
     }
 

@@ -116,7 +116,7 @@ impl Bufferizable for YieldModel {
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
         let is_in_mask = op.parent(rw).is_some_and(|parent| parent.is::<Mask>(rw));
-        ensure!(rw, op, is_in_mask, "can yield a tensor only from a 'vector.mask'");
+        ensure!(rw, op, is_in_mask, help: "lower its parent op first", "can yield a tensor only from a 'vector.mask'");
         Ok(())
     }
 }

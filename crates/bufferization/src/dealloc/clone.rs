@@ -80,7 +80,8 @@ fn allocate_ranked(b: &mut Builder, sizes: &[Mixed], ty: Type) -> Result<Value> 
         if ty.layout().and_then(|layout| layout.as_affine_map()).is_some_and(|map| map.symbols() == 0) {
             return Ok(memref::alloc(b, ty, &dynamic_sizes, None));
         }
-        return Err(Diagnostic::error(b.loc, format!("cannot allocate a copy with the layout of '{ty}'")));
+        return Err(Diagnostic::error(b.loc, format!("cannot allocate a copy with the layout of '{ty}'"))
+            .help("its map has symbols and no strides; give the buffer a strided layout or the identity"));
     };
     // The static strides reach `below` elements before the first and `above` from it on. The others step over all that.
     let (zero, one) = (arith::index(b, 0), arith::index(b, 1));

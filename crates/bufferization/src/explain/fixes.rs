@@ -182,3 +182,15 @@ impl Tally {
         !self.0.contains_key(&keys[0]) && keys.iter().all(|key| self.0.get(key) < before.0.get(key))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    /// The workspace's tests apply each fix that the manual lists.
+    #[test]
+    fn the_manual_lists_every_fix() {
+        let manual = include_str!("../../../../docs/explaining-copies.md");
+        for (kind, ..) in super::CANDIDATES {
+            assert!(manual.contains(&format!("\n| `{kind}` |")), "{kind}");
+        }
+    }
+}

@@ -20,7 +20,7 @@ pub(crate) use self::fixes::Fix;
 pub(crate) use self::log::{Found, SharedLog};
 pub(crate) use self::reasons::{Kind, Reason, labels};
 pub use self::text::origin;
-pub(crate) use self::text::{name, result_name, token};
+pub(crate) use self::text::{CALLER, name, result_name, token};
 pub(crate) use self::trail::Trail;
 use crate::report::Report;
 

@@ -1,6 +1,6 @@
 //! The words for each cause of a copy.
 
-use tenbuf_dialect_bufferization::ToTensor;
+use tenbuf_dialect_bufferization::{Insertion, ToTensor};
 use tenbuf_ir::bufferize::{Bufferizable, Part};
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::{Function, RegionFlow};
@@ -167,6 +167,8 @@ impl Reason {
             op.destinations(ir).len() == 0 && op.results(ir).iter().any(is_view)
         });
         let about = |kind, because: String, here: String| Self::about(ir, kind, loc, value, because, here);
+        let inserted_into = op.filter(|op| op.name(ir) == what && op.model::<dyn Insertion>(ir).is_some());
+        let inserted_into = inserted_into.and_then(|op| op.destinations(ir).next());
         match (step.motive, subset) {
             (Motive::Planned(plan), _) => Self::of_plan(ir, plan),
             (Motive::Convert(ty), _) => about(
@@ -179,12 +181,21 @@ impl Reason {
                 format!("'{what}' moves it into a window of {}", name(ir, subset.whole.get(ir))),
                 "it is copied into its place here".into(),
             ),
+            _ if let Some(destination) = inserted_into => about(
+                Kind::Insertion,
+                format!("'{what}' moves it into {}", name(ir, destination.get(ir))),
+                "it is copied into its place here".into(),
+            ),
+            _ if let Some(op) = op.filter(|op| op.operands(ir).is_empty()) => {
+                let because = format!("'{what}' must not share the buffer that it reads");
+                Self::about(ir, Kind::Op, loc, op.results(ir).first().copied(), because, "it is copied here".into())
+            }
             _ if makes_view && !step.from.has_identity_layout() => about(
                 Kind::Layout,
                 format!("it may not be contiguous, so '{what}' cannot be a view of it"),
                 format!("this needs contiguous elements, and has a {}", step.from),
             ),
-            _ => about(Kind::Op, format!("'{what}' copies by nature"), "it is copied into the result here".into()),
+            _ => about(Kind::Op, format!("'{what}' copies by nature"), "it is copied here".into()),
         }
     }
 

@@ -5,10 +5,13 @@
 use tenbuf_ir::{Attr, Ir, Loc, Location, Op, Value};
 
 /// How many places of one `loc(..)` are named, and how many of its parts are looked at.
-const MAX_PLACES: usize = 8;
+const MAX_PLACES: usize = 16;
 const MAX_PARTS: usize = 256;
 /// How many names of results are read back from an op.
 const MAX_NAMES: usize = 256;
+
+/// What stands before each caller in an [`origin`].
+pub(crate) const CALLER: &str = ", called from ";
 
 fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '$' | '.' | '-')
@@ -88,7 +91,7 @@ pub fn origin(ir: &Ir, loc: Loc) -> Option<String> {
                 format!("\"{}\"", string(name))
             }
             Some(Location::CallSite { callee, caller }) => {
-                pending.extend([(caller, ", called from "), (callee, joint)]);
+                pending.extend([(caller, CALLER), (callee, joint)]);
                 continue;
             }
             Some(Location::Fused { parts, .. }) => {

@@ -22,8 +22,8 @@ const byId = (id) => document.getElementById(id);
 /** @type {function(string): string} */
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 const functions = JSON.parse(byId("report").textContent).functions;
-/** The function on show, its boxes, the positions in view, and the buffer or copy that is selected. */
-const view = { shown: null, boxes: [], from: 0, to: 1, chosen: null };
+/** The function on show, what is drawn of it, the positions in view, and the moment and the item that are selected. */
+const view = { shown: null, boxes: [], used: [], from: 0, to: 1, moment: 0, chosen: null };
 
 /** @type {function(string, Object, ...(Node|string)): HTMLElement} */
 function element(tag, properties, ...children) {
@@ -41,6 +41,14 @@ function size(bytes) {
 
 /** @type {function(?number, number): string} */
 const sum = (exact, known) => (exact === null && known > 0 ? `${size(known)} + unknown` : size(exact));
+
+/** @type {function(?number): string} */
+const count = (value) => String(value ?? "unknown");
+
+/** @type {Column} */
+const NAME = { title: "Value", key: (item) => item.name };
+/** @type {Column} */
+const LINE = { title: "Line", key: (item) => item.location?.line ?? null, show: count };
 
 /** Gives each buffer a height on the map: its offset if it is in an arena, and else the first gap that fits.
  * @type {function(Buffer[], number): Box[]} */
@@ -71,6 +79,24 @@ function arrange(buffers, nominal) {
     box.bottom = boxes[box.buffer.arena].bottom + box.buffer.arena_offset;
   }
   return boxes;
+}
+
+/** The live bytes without the parts of arenas that no buffer is in, where that changes.
+ * @type {function(Object): number[][]} */
+function bytesInUse({ buffers, live_bytes: live }) {
+  const changes = new Map();
+  const add = (position, bytes) => changes.set(position, (changes.get(position) ?? 0) + bytes);
+  live.forEach(([position, bytes], index) => add(position, bytes - (live[index - 1]?.[1] ?? 0)));
+  for (const { storage, bytes, lifetime: [first, last] } of buffers) {
+    const change = ({ arena: -1, slot: 1 }[storage] ?? 0) * (bytes ?? 0);
+    add(first, change);
+    add(last + 1, -change);
+  }
+  let [used, step] = [0, 0];
+  return [...changes].sort(([a], [b]) => a - b).map(([position, change]) => {
+    while (live[step + 1]?.[0] <= position) step += 1;
+    return [position, Math.min((used += change), live[step]?.[1] ?? 0)];
+  });
 }
 
 /** Clears a canvas, draws axes up to `top` bytes, and returns its pen and scales.
@@ -106,14 +132,17 @@ function chart(canvas, top) {
 function drawLive() {
   const { shown, chosen } = view;
   const { pen, x, y, label, rule, middle } = chart(byId("live"), shown.known_peak_bytes);
-  pen.beginPath();
-  pen.moveTo(x(0), y(0));
-  shown.live_bytes.forEach(([position, bytes], index) => {
-    pen.lineTo(x(position), y(bytes));
-    pen.lineTo(x(shown.live_bytes[index + 1]?.[0] ?? shown.positions), y(bytes));
-  });
-  pen.lineTo(x(shown.positions), y(0));
-  Object.assign(pen, { fillStyle: colour("heap") }).fill();
+  for (const [steps, ink] of [[shown.live_bytes, "idle"], [view.used, "heap"]]) {
+    pen.beginPath();
+    pen.moveTo(x(0), y(0));
+    steps.forEach(([position, bytes], index) => {
+      pen.lineTo(x(position), y(bytes));
+      pen.lineTo(x(steps[index + 1]?.[0] ?? shown.positions), y(bytes));
+    });
+    pen.lineTo(x(shown.positions), y(0));
+    Object.assign(pen, { fillStyle: colour(ink) }).fill();
+  }
+  if (view.moment !== shown.peak_position) rule(view.moment, "faint");
   pen.fillStyle = colour("ink");
   shown.copies.forEach((copy) => pen.fillRect(x(copy.position + 0.5) - 0.5, y(0) + 3, 1, 6));
   if (chosen?.cause) rule(chosen.position, "ink");
@@ -155,11 +184,14 @@ function draw() {
 /** @type {function(?Place, string, string): HTMLElement[]} */
 function excerpt(place, message, role) {
   if (!place) return [];
-  const origin = place.origin ? `, from ${place.origin}` : "";
+  const [origin, ...callers] = place.origin?.split(", called from ") ?? [];
+  const stack = callers.map((caller) => element("div", {}, `called from ${caller}`));
+  const from = element(callers.length ? "summary" : "div", {}, origin ? `from ${origin}` : "");
   return [
-    element("div", {}, message),
-    element("div", { className: "faint" }, `${place.file}:${place.line}:${place.column}${origin}`),
-    element("pre", { className: role }, place.text ?? ""),
+    element("div", { className: "label" }, message),
+    element("pre", { className: role, title: `${place.file}:${place.line}:${place.column}` },
+      element("span", { className: "faint" }, `${place.line}  `), place.text ?? ""),
+    element(callers.length ? "details" : "div", { className: "faint" }, from, ...stack),
   ];
 }
 
@@ -229,10 +261,22 @@ function table(target, items, columns, by, direction = -1, limit = ROWS) {
   return sorted;
 }
 
+/** Lists the buffers that are alive at `moment`, and returns them, largest first.
+ * @type {function(number): Buffer[]} */
+function listAlive(moment) {
+  view.moment = moment;
+  byId("moment").textContent = moment === view.shown.peak_position ? "Alive at the peak" : `Alive at position ${moment}`;
+  const alive = view.shown.buffers.filter(({ lifetime: [first, last] }) => first <= moment && moment <= last);
+  const held = ({ bytes, instances }) => (bytes === null || instances === null ? null : bytes * instances);
+  return table(byId("alive"), alive, [
+    NAME, { title: "Storage", key: (buffer) => STORAGE[buffer.storage] }, LINE, { title: "Size", key: held, show: size },
+  ], 3);
+}
+
 /** @type {function(Object): void} */
 function show(shown) {
   const boxes = arrange(shown.buffers, Math.max(Math.ceil(shown.known_peak_bytes / 16), 1));
-  Object.assign(view, { shown, boxes, from: 0, to: shown.positions });
+  Object.assign(view, { shown, boxes, used: bytesInUse(shown), from: 0, to: shown.positions });
   const totals = {
     Peak: sum(shown.peak_bytes, shown.known_peak_bytes), Copied: sum(shown.copied_bytes, shown.known_copied_bytes),
     Buffers: shown.buffers.length, Copies: shown.copies.length,
@@ -245,16 +289,10 @@ function show(shown) {
     shown.buffers.some((buffer) => buffer.bytes === null) ? " Pale ones are of unknown size." : "",
     ...kinds.flatMap((kind) => [element("i", { style: `background: var(--${kind})` }), STORAGE[kind]]),
   );
-  const count = (value) => String(value ?? "unknown");
-  const name = { title: "Value", key: (item) => item.name };
-  const line = { title: "Line", key: (item) => item.location?.line ?? null, show: count };
-  const alive = shown.buffers.filter(({ lifetime: [first, last] }) => first <= shown.peak_position && shown.peak_position <= last);
-  const held = ({ bytes, instances }) => (bytes === null || instances === null ? null : bytes * instances);
-  const buffers = table(byId("alive"), alive, [
-    name, { title: "Storage", key: (buffer) => STORAGE[buffer.storage] }, line, { title: "Size", key: held, show: size },
-  ], 3);
+  byId("idle").textContent = kinds.includes("arena") ? "Pale: idle in an arena." : "";
+  const buffers = listAlive(shown.peak_position);
   const copies = table(byId("copies"), shown.copies, [
-    name, { title: "Cause", key: (copy) => copy.cause }, line, { title: "Trips", key: (copy) => copy.trips, show: count },
+    NAME, { title: "Cause", key: (copy) => copy.cause }, LINE, { title: "Trips", key: (copy) => copy.trips, show: count },
     { title: "Total", key: (copy) => copy.total_bytes, show: size },
   ], 4);
   choose(copies[0] ?? buffers[0]);
@@ -297,7 +335,13 @@ if (functions.length === 0) {
   ranked.forEach((it) => menu.append(element("option", {}, it.name === null ? "(outside functions)" : `@${it.name}`)));
   menu.onchange = () => show(ranked[menu.selectedIndex]);
   listen(byId("map"), (event) => view.bufferAt(event));
-  listen(byId("live"), (_, at) => {
+  listen(byId("live"), (event, at) => {
+    if (event.offsetY < byId("live").clientHeight - MARGIN.bottom) {
+      const { peak_position: peak, positions } = view.shown;
+      const isNearPeak = Math.abs(peak + 0.5 - at) <= (view.to - view.from) / 200;
+      if (event.type === "click") listAlive(isNearPeak ? peak : Math.min(Math.floor(at), positions - 1));
+      return null;
+    }
     const distance = (copy) => Math.abs(copy.position + 0.5 - at);
     const near = view.shown.copies.filter((copy) => distance(copy) <= Math.max((view.to - view.from) / 200, 0.5));
     return near.sort((a, b) => distance(a) - distance(b))[0];

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use tenbuf_ir::Loc;
 
 use super::{Amount, CopyReport, Part, Report, printable};
-use crate::explain::token;
+use crate::explain::{CALLER, token};
 
 /// Up to this many causes that are alike each get a remark of their own.
 const MAX_APART: usize = 3;
@@ -173,13 +173,16 @@ impl Page {
 
         let mut footer = |style, title: &str, text: &str| {
             let (sign, title) = (self.paint(MARGIN, "="), self.paint(style, &format!("{title}:")));
-            let _ = writeln!(self.text, "{:width$} {sign} {title} {}", "", printable(text));
+            let text = printable(text).replace(CALLER, &format!("\n{:width$}           called from ", ""));
+            let _ = writeln!(self.text, "{:width$} {sign} {title} {text}", "");
         };
         let mut origins: Vec<&str> = Vec::new();
         for (role, loc) in [("copy", reason.loc)].into_iter().chain(reason.labels.iter().map(|it| (it.role, it.loc))) {
             if let Some(origin) = part.origin(loc).filter(|origin| !origins.contains(origin)) {
+                let shown = origins.first().map_or(origin, |first| without_common_callers(origin, first));
+                let cut = if shown.len() < origin.len() { ", and on as above" } else { "" };
+                footer(BOLD, "note", &format!("the {role} comes from {shown}{cut}"));
                 origins.push(origin);
-                footer(BOLD, "note", &format!("the {role} comes from {origin}"));
             }
         }
         if count > 1 {
@@ -195,6 +198,13 @@ impl Page {
         }
         self.text.push('\n');
     }
+}
+
+/// The call stack `origin`, up to the caller from which it goes on as `other` does.
+fn without_common_callers<'a>(origin: &'a str, other: &str) -> &'a str {
+    let mut callers = origin.match_indices(CALLER).map(|(at, _)| at);
+    let common = callers.find(|&at| other.ends_with(&origin[at..]));
+    &origin[..common.and(callers.next()).unwrap_or(origin.len())]
 }
 
 /// Where the further copies of a group are, whose first is at `first`.

@@ -185,6 +185,11 @@ fn not_bufferized(ir: &Ir, op: Op) -> Diagnostic {
         }
         false => "lower it first",
     };
-    Diagnostic::error(op.loc(ir), format!("op was not bufferized: '{}' has no buffer form", op.name(ir)))
-        .help(format!("{cure}, or pass `allow-unknown-ops` to leave it on tensors"))
+    let mut error = Diagnostic::error(op.loc(ir), format!("op was not bufferized: '{}' has no buffer form", op.name(ir)));
+    let cause = match op.kind(ir).is_registered() {
+        true => "no `Bufferizable` model says what it reads, writes and aliases",
+        false => "it is not a registered op, so nothing says what it reads, writes and aliases",
+    };
+    error = error.note(op.loc(ir), cause);
+    error.help(format!("{cure}, or pass `allow-unknown-ops` to leave it on tensors"))
 }

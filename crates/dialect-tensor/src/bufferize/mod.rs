@@ -13,4 +13,5 @@ use tenbuf_ir::{Diagnostic, Ir, Op, Type};
 
 fn not_strided(ir: &Ir, op: Op, buffer: Type) -> Diagnostic {
     op.error(ir, format_args!("cannot take a view of '{buffer}', whose layout has no strides"))
+        .help("take it of a copy made with bufferization.alloc_tensor, or give the buffer a strided layout")
 }

@@ -1,6 +1,9 @@
 //! The memref types of tensors, before their ops are rewritten.
 
+use std::collections::VecDeque;
+
 use super::{Bufferizable, BufferizeOptions, DestinationStyleModel};
+use crate::decl::Trait;
 use crate::{Attr, Ir, Op, Result, Symbols, Type, Use, Value};
 
 /// What [`Bufferizable::buffer_type`](super::Bufferizable::buffer_type) may ask.
@@ -55,6 +58,28 @@ pub fn cast_buffer_type(buffer: Type, shaped: Type) -> Type {
     }
 }
 
+/// The nearest value that flows into `op` and is put in `space` by its type or by its op's `memory_space`.
+#[cold]
+fn placed_in(ir: &Ir, op: Op, space: Option<Attr>) -> Option<(Value, Attr)> {
+    /// How many values are looked at.
+    const MAX_VALUES: usize = 256;
+    let inputs = |op: Op| {
+        let exits = op.children(ir).filter(|inner| inner.has(ir, Trait::Terminator));
+        exits.chain([op]).flat_map(|op| op.operands(ir)).copied().filter(|it| it.ty(ir).is_shaped()).take(MAX_VALUES)
+    };
+    let (space, mut pending) = (space?, inputs(op).collect::<VecDeque<_>>());
+    for _ in 0..MAX_VALUES {
+        let value = pending.pop_front()?;
+        let (ty, maker) = (value.ty(ir), value.defining_op(ir));
+        let own = if ty.is_memref() { ty.memory_space() } else { maker.and_then(|op| op.attr(ir, "memory_space")) };
+        if own == Some(space) {
+            return Some((value, space));
+        }
+        pending.extend(maker.into_iter().flat_map(inputs));
+    }
+    None
+}
+
 /// The type for a buffer of `op` that is any one of `types`, which must not be empty, and has the shape of `shaped`.
 pub fn join_buffer_types(ir: &Ir, op: Op, shaped: Type, types: &[Type]) -> Result<Type> {
     let first = types[0];
@@ -63,6 +88,10 @@ pub fn join_buffer_types(ir: &Ir, op: Op, shaped: Type, types: &[Type]) -> Resul
             .model::<dyn Bufferizable>(ir)
             .unwrap_or(&DestinationStyleModel::DEFAULT)
             .inconsistent_memory_spaces(op, ir);
+        let error = [first, *other].into_iter().fold(error, |error, ty| match placed_in(ir, op, ty.memory_space()) {
+            Some((source, space)) => error.note(source.loc(ir), format!("this is in memory space {space}")),
+            None => error,
+        });
         return Err(
             error.help(format!("one is '{first}' and another '{other}'; copy one with bufferization.alloc_tensor"))
         );
