@@ -27,7 +27,9 @@ impl Bufferizable for GlobalModel {
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
         let global = Global(op);
-        let value = global.value(rw).ok_or_else(|| Diagnostic::error(op.loc(rw), "global op must have a value").help(GIVE_VALUE))?;
+        let value = global
+            .value(rw)
+            .ok_or_else(|| Diagnostic::error(op.loc(rw), "global op must have a value").help(GIVE_VALUE))?;
         let (tensor, ty) = (global.r#type(rw), buffer_type(rw, op, global.r#type(rw))?);
         let fits = is_extern(value) || (value.is_elements() && value.ty() == Some(tensor));
         ensure!(rw, op, fits, help: GIVE_VALUE, "needs an initial value of type '{tensor}' to be bufferized");
@@ -106,7 +108,9 @@ fn buffer_of_global(rw: &mut BufferRewriter, op: Op, tensor: Value) -> Result<(V
     let ty = buffer_type(rw, op, tensor.ty(rw))?;
     let found =
         op.attr(rw, "global").and_then(Attr::as_symbol).and_then(|it| Some((it, rw.symbols().find(rw, op, it)?)));
-    let (name, global) = found.ok_or_else(|| op.error(rw, "cannot be bufferized: its global is in another module").help("move the global into this module"))?;
+    let (name, global) = found.ok_or_else(|| {
+        op.error(rw, "cannot be bufferized: its global is in another module").help("move the global into this module")
+    })?;
     Ok((memref::get_global(rw, name.as_str(), ty), global))
 }
 

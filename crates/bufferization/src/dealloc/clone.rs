@@ -29,7 +29,7 @@ pub(super) fn owned_copy(b: &mut Builder, buffer: Value) -> Result<Value> {
 }
 
 /// Whether a buffer with the identity layout is sure to have the layout of `ty`.
-fn fits_new_buffer(ty: Type) -> bool {
+pub(crate) fn fits_new_buffer(ty: Type) -> bool {
     let layouts = ty.strides_and_offset().zip(ty.with_layout(None).strides_and_offset());
     layouts.is_some_and(|((strides, offset), (dense, _))| {
         matches!(offset, 0 | DYNAMIC) && strides.iter().zip(dense).all(|(&it, dense)| it == DYNAMIC || it == dense)

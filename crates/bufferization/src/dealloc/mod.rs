@@ -26,6 +26,7 @@ use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef, PassOptions, Pipeli
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
 use self::boundary::Flagged;
+pub(crate) use self::clone::fits_new_buffer;
 use self::origins::Origins;
 
 const DYNAMIC_OWNERSHIP: OptionDef = OptionDef::flag(

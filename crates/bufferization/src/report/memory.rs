@@ -8,12 +8,14 @@
 use std::collections::BTreeMap;
 
 use hashbrown::{HashMap, HashSet};
+use tenbuf_dialect_bufferization::CloneOp;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::{Function, RegionFlow};
 use tenbuf_ir::{Attr, Block, Ir, Op, Region, Type, Value};
 
 use super::{Amount, Buffer, CopyReport, FunctionReport};
+use crate::dealloc::fits_new_buffer;
 use crate::explain::{Found, result_name};
 use crate::lifetimes::{Allocation, Calls, Lifetimes, Nesting, Position, Span, Storage, functions};
 use crate::plan::element_bytes;
@@ -87,9 +89,12 @@ fn bytes(ty: Type) -> Option<u64> {
     ty.element_count()?.checked_mul(element_bytes(ty.element())?)
 }
 
-/// The size of an allocation, with the gaps of its layout.
-fn allocated_bytes(ty: Type) -> Option<u64> {
-    let Some((strides, offset)) = ty.strides_and_offset().filter(|_| !ty.has_identity_layout()) else {
+/// The size of the allocation that makes `buffer`, with the gaps of its layout.
+fn allocated_bytes(ir: &Ir, buffer: Value) -> Option<u64> {
+    let ty = buffer.ty(ir);
+    // A clone is dense wherever its type leaves that open.
+    let is_dense = ty.has_identity_layout() || (buffer.defined_by::<CloneOp>(ir).is_some() && fits_new_buffer(ty));
+    let Some((strides, offset)) = ty.strides_and_offset().filter(|_| !is_dense) else {
         return bytes(ty);
     };
     if bytes(ty)? == 0 {
@@ -118,7 +123,7 @@ fn underlying(ir: &Ir, value: Value) -> Value {
 /// The size of the allocation that `value` is a view of, if that is in sight.
 fn allocation_behind(ir: &Ir, value: Value) -> Option<u64> {
     let buffer = underlying(ir, value);
-    buffer.defining_op(ir).filter(|op| op.has(ir, Trait::Allocates(""))).and_then(|_| allocated_bytes(buffer.ty(ir)))
+    buffer.defining_op(ir).filter(|op| op.has(ir, Trait::Allocates(""))).and_then(|_| allocated_bytes(ir, buffer))
 }
 
 struct Meter<'a> {
@@ -227,7 +232,7 @@ impl<'a> Meter<'a> {
         let (at, held) = (lifetimes.timeline.span(allocation.op).first, lifetimes.held(allocation));
         let slots = self.slots(allocation.value);
         let storage = if slots.is_empty() { "heap" } else { "arena" };
-        let size = allocated_bytes(allocation.value.ty(ir));
+        let size = allocated_bytes(ir, allocation.value);
         let mut buffer = self.buffer(allocation.value, storage, size, Span { first: at, last: held.last });
         if reach.freed.is_empty() {
             buffer.instances = self.frequency(allocation.op).trips;
@@ -296,7 +301,7 @@ impl<'a> Meter<'a> {
                 instances = product(instances, flow.trip_count(ir, parent));
             }
         }
-        let buffer = self.buffer(allocation.value, "stack", allocated_bytes(allocation.value.ty(ir)), lifetime);
+        let buffer = self.buffer(allocation.value, "stack", allocated_bytes(ir, allocation.value), lifetime);
         self.hold(Buffer { instances, ..buffer });
     }
 

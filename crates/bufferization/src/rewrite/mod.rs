@@ -185,7 +185,8 @@ fn not_bufferized(ir: &Ir, op: Op) -> Diagnostic {
         }
         false => "lower it first",
     };
-    let mut error = Diagnostic::error(op.loc(ir), format!("op was not bufferized: '{}' has no buffer form", op.name(ir)));
+    let mut error =
+        Diagnostic::error(op.loc(ir), format!("op was not bufferized: '{}' has no buffer form", op.name(ir)));
     let cause = match op.kind(ir).is_registered() {
         true => "no `Bufferizable` model says what it reads, writes and aliases",
         false => "it is not a registered op, so nothing says what it reads, writes and aliases",
