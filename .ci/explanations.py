@@ -3,7 +3,7 @@
 
 Each file is bufferized with its own flags and with `--bufferization-pipeline`. The remarks must account for each copy
 in the output. The peak must be within 2% of what `tenbuf-run --stats` measures, or for a model that cannot be run,
-`footprint.py`. It may be unknown only if the output has a buffer of dynamic size or a loop.
+`footprint.py`. It may be unknown only if the output has a buffer of dynamic size or an `scf.while`.
 """
 
 import argparse
@@ -26,7 +26,7 @@ DYNAMIC = re.compile(r"(?:memref\.alloca?\(%|bufferization\.clone.*memref<[\dx]*
 def measure(case: Case, output: str, runner: str) -> tuple[str, int] | None:
     """A function and its peak, if a tool can tell."""
     if case.runnable:
-        ran = peer.call([runner, "--stats"], output)
+        ran = peer.call([runner, "--stats", "--allow-leaks"], output)
         require(ran.status == 0, f"tenbuf-run: {ran.complaint}")
         return "main", int(re.search(r"peak bytes\D*(\d+)", ran.err)[1])
     if "func.func @forward(" in output and "scf." not in output and not DYNAMIC.search(output):

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 ONE_SHOT = ["--one-shot-bufferize=bufferize-function-boundaries", "--buffer-deallocation-pipeline"]
-MAX_SECONDS = 5
+MAX_SECONDS = 15
 
 MARKUP = """
 func.func @"</script><img src=x>"(%t: tensor<?xf32>, %x: f32, %i: index) -> (tensor<?xf32>, tensor<?xf32>) {

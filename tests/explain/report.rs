@@ -154,3 +154,9 @@ fn colour_is_for_those_who_ask() {
 fn a_report_needs_a_known_extension() {
     assert_says(&report("txt", "", "").unwrap_err(), &["must end in .json or .html"]);
 }
+
+#[test]
+fn the_peak_is_where_buffers_of_unknown_size_are_alive() {
+    let function = &functions(FREE, &copying_loop("?", "%c10")).unwrap()[0];
+    assert_eq!(function["peak_position"], function["buffers"][0]["lifetime"][0]);
+}

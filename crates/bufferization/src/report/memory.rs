@@ -417,20 +417,26 @@ impl<'a> Meter<'a> {
 
     fn finish(mut self, function: Function, globals: Amount) -> (FunctionReport, Summary) {
         let (ir, length) = (self.ir, self.lifetimes.timeline.whole().last + 1);
-        let mut changes = BTreeMap::<Position, i128>::from([(0, 0)]);
+        // How the known bytes change, and the number of buffers of unknown size, which decides between equal peaks.
+        let mut changes = BTreeMap::<Position, (i128, i64)>::from([(0, (0, 0))]);
         let mut peak = Amount::default();
         for Hold { span, amount } in self.holds.iter().filter(|hold| !hold.span.is_empty()) {
-            *changes.entry(span.first).or_default() += i128::from(amount.known);
-            *changes.entry(span.last + 1).or_default() -= i128::from(amount.known);
+            for (position, sign) in [(span.first, 1), (span.last + 1, -1)] {
+                let (known, unknown) = changes.entry(position).or_default();
+                *known += i128::from(sign) * i128::from(amount.known);
+                *unknown += sign * i64::from(amount.has_unknown);
+            }
             peak.has_unknown |= amount.has_unknown;
         }
-        let mut live = 0;
-        for (position, change) in changes.into_iter().filter(|&(at, change)| at < length && (at == 0 || change != 0)) {
-            live += change;
+        let (mut live, mut unknown, mut unknown_at_peak) = (0, 0, 0);
+        for (position, change) in
+            changes.into_iter().filter(|&(at, change)| at < length && (at == 0 || change != (0, 0)))
+        {
+            (live, unknown) = (live + change.0, unknown + change.1);
             let known = u64::try_from(live).unwrap_or(u64::MAX);
             peak.has_unknown |= known == u64::MAX;
-            if known > peak.known {
-                (peak.known, self.report.peak_at) = (known, position);
+            if (known, unknown) > (peak.known, unknown_at_peak) {
+                (peak.known, unknown_at_peak, self.report.peak_at) = (known, unknown, position);
             }
             self.report.live.push((position, known.saturating_add(globals.known)));
         }
