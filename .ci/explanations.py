@@ -23,6 +23,14 @@ COPY = re.compile(r"\b(?:memref\.copy|linalg\.copy|bufferization\.clone)\b")
 DYNAMIC = re.compile(r"(?:memref\.alloca?\(%|bufferization\.clone.*memref<[\dx]*\?|scf\.while)")
 
 
+def freeing_by_name(output: str) -> str:
+    """`footprint.py` sees a free only if it names the allocation, and not a cast of it."""
+    sources: dict[str, str] = {}
+    for cast, source, ty in re.findall(r"(%\w+) = memref\.reinterpret_cast (%\w+) .* : (memref<.*>) to memref<", output):
+        sources[cast] = sources.get(source, f"{source} : {ty}")
+    return re.sub(r"(?<=memref\.dealloc )(%\w+) : .*", lambda free: sources.get(free[1], free[0]), output)
+
+
 def measure(case: Case, output: str, runner: str) -> tuple[str, int] | None:
     """A function and its peak, if a tool can tell."""
     if case.runnable:
@@ -30,7 +38,7 @@ def measure(case: Case, output: str, runner: str) -> tuple[str, int] | None:
         require(ran.status == 0, f"tenbuf-run: {ran.complaint}")
         return "main", int(re.search(r"peak bytes\D*(\d+)", ran.err)[1])
     if "func.func @forward(" in output and "scf." not in output and not DYNAMIC.search(output):
-        return "forward", footprint(output)[0]
+        return "forward", footprint(freeing_by_name(output))[0]
     return None
 
 

@@ -160,3 +160,22 @@ fn the_peak_is_where_buffers_of_unknown_size_are_alive() {
     let function = &functions(FREE, &copying_loop("?", "%c10")).unwrap()[0];
     assert_eq!(function["peak_position"], function["buffers"][0]["lifetime"][0]);
 }
+
+#[test]
+fn a_loop_holds_its_first_buffer_and_those_of_two_trips() {
+    let input = "func.func @f(%x: f32, %i: index) {
+        %c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        %c10 = arith.constant 10 : index
+        %first = memref.alloc() : memref<4xf32>
+        %last = scf.for %j = %c0 to %c10 step %c1 iter_args(%old = %first) -> memref<4xf32> {
+            %new = memref.alloc() : memref<4xf32>
+            memref.copy %old, %new : memref<4xf32> to memref<4xf32>
+            scf.yield %new : memref<4xf32>
+        }
+        %y = memref.load %last[%i] : memref<4xf32>
+        vector.print %y : f32
+        return
+    }";
+    assert_eq!(functions("--buffer-deallocation-pipeline", input).unwrap()[0]["peak_bytes"], 48);
+}

@@ -183,8 +183,10 @@ impl<'a> Meter<'a> {
     fn add_allocations(&mut self) {
         let (ir, lifetimes) = (self.ir, self.lifetimes);
         let mut escaping = BTreeMap::<(Position, Op), Vec<(Region, usize)>>::new();
+        let is_freed_by_name = |it: &&Allocation| it.value.users(ir).any(|user| user.is::<memref::Dealloc>(ir));
         let outer_members: Vec<Position> = (lifetimes.groups.iter())
-            .map(|group| lifetimes.timeline.span(lifetimes.allocations[group.members[0]].op).first)
+            .map(|group| group.members.iter().map(|&it| &lifetimes.allocations[it]).find(|it| !is_freed_by_name(it)))
+            .map(|first| first.map_or(Position::MAX, |it| lifetimes.timeline.span(it.op).first))
             .collect();
         for allocation in &lifetimes.allocations {
             let first_hold = self.holds.len();
@@ -226,7 +228,7 @@ impl<'a> Meter<'a> {
         }
     }
 
-    /// `group_start` is where the first of the allocations that share its frees is made.
+    /// `group_start` is where the first of the allocations that share its frees, and have none of their own, is made.
     fn add_heap(&mut self, allocation: &Allocation, group_start: Position) {
         let (ir, lifetimes, reach) = (self.ir, self.lifetimes, allocation.reach);
         let (at, held) = (lifetimes.timeline.span(allocation.op).first, lifetimes.held(allocation));
