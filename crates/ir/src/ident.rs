@@ -47,3 +47,9 @@ impl fmt::Display for Ident {
         f.pad(self.0)
     }
 }
+
+/// Whether two short names are equal. It mostly spares the call to `memcmp` that `==` makes.
+#[inline]
+pub(crate) fn same_name(left: &str, right: &str) -> bool {
+    left.len() == right.len() && (std::ptr::eq(left, right) || left.bytes().eq(right.bytes()))
+}

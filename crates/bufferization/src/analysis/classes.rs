@@ -119,6 +119,14 @@ impl Classes {
         self.writes.clear();
     }
 
+    /// Makes room for the classes of `graph`.
+    pub(super) fn reserve(&mut self, graph: &Graph) {
+        self.parents.reserve(graph.values.len());
+        self.classes.reserve(graph.values.len());
+        self.spans.reserve(2 * graph.operands.len());
+        self.writes.reserve(graph.operands.len());
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.classes.is_empty()
     }

@@ -155,6 +155,12 @@ pub(super) struct Graph {
 }
 
 impl Graph {
+    /// Sets aside address space for a function of so many `ops`, which saves copying the lists as they grow.
+    pub(super) fn reserve(&mut self, ops: usize) {
+        let _ = (self.ops.try_reserve(ops), self.post_order.try_reserve(ops), self.values.try_reserve(ops));
+        let _ = (self.operands.try_reserve(2 * ops), self.edges.try_reserve(ops));
+    }
+
     pub(super) fn clear(&mut self) {
         self.ops.clear();
         self.post_order.clear();

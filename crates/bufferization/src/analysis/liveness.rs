@@ -33,6 +33,7 @@ impl State<'_> {
         let mut tracer =
             Tracer { graph, spans: Vec::new(), visited: vec![[0; 2]; graph.blocks.len()], trace: 0, budget };
         let mut partial = Vec::new();
+        self.classes.reserve(graph);
         for value in graph.all_values() {
             tracer.trace += 1;
             for operand in

@@ -33,6 +33,7 @@ pub(crate) fn analyze_with(
     let _span = tracing::info_span!("analyze").entered();
     let calls = call_graph(ir, roots, symbols, options.function_boundaries);
     let (mut state, mut decisions) = (State::new(ir, options, symbols), Decisions::default());
+    state.graph.reserve(ir.ops_made());
     // Tarjan's order would do as well, but petgraph's implementation of it recurses.
     for mut cycle in petgraph::algo::kosaraju_scc(&calls) {
         cycle.sort_unstable();

@@ -20,7 +20,7 @@ pub(super) struct Services<'a> {
     pub(super) buffers: Table<Value, Option<Value>>,
     /// The `to_buffer` of each tensor whose definition stays.
     wrapped: HashMap<Value, Value>,
-    pub(super) predicted: HashMap<Value, Type>,
+    pub(super) predicted: Table<Value, Option<Type>>,
     pub(super) visited: Table<Op, bool>,
     /// The global for each constant of each symbol table. A table is indexed when it is first needed.
     globals: HashMap<Op, HashMap<(Attr, Type), Ident>>,

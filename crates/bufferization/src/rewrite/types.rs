@@ -24,14 +24,14 @@ struct Context<'s, 'a> {
 
 impl Services<'_> {
     pub(super) fn predict_argument(&mut self, ir: &Ir, argument: Value) -> Result<Type> {
-        if !self.predicted.contains_key(&argument) {
+        if self.predicted[argument].is_none() {
             match self.evaluate(ir, argument)? {
                 (Some(ty), asked) if asked.is_empty() => return Ok(ty),
                 _ => self.predict_all(ir, argument.owner(ir))?,
             }
         }
         // Nothing flows into the arguments of a block that cannot be reached.
-        self.predicted.get(&argument).map_or_else(|| self.options.unknown_type(ir, argument), |&ty| Ok(ty))
+        self.predicted[argument].map_or_else(|| self.options.unknown_type(ir, argument), Ok)
     }
 
     fn evaluate(&self, ir: &Ir, value: Value) -> Result<(Option<Type>, SmallVec<[Value; 4]>)> {
@@ -60,14 +60,14 @@ impl Services<'_> {
             queued.remove(&value);
             let (ty, asked) = self.evaluate(ir, value)?;
             asked.into_iter().for_each(|source| dependents.entry(source).or_default().push(value));
-            let ty = match (ty, self.predicted.get(&value)) {
-                (Some(ty), Some(&old)) if ty != old && value.is_argument(ir) => {
+            let ty = match (ty, self.predicted[value]) {
+                (Some(ty), Some(old)) if ty != old && value.is_argument(ir) => {
                     dynamic_buffer_type(ty, ty.memory_space())
                 }
                 (Some(ty), _) => ty,
                 (None, _) => continue,
             };
-            if self.predicted.insert(value, ty) != Some(ty) {
+            if self.predicted[value].replace(ty) != Some(ty) {
                 queue.extend(
                     dependents.remove(&value).into_iter().flatten().filter(|&dependent| queued.insert(dependent)),
                 );
@@ -100,7 +100,7 @@ impl BufferTypes for Context<'_, '_> {
             }
             None => {
                 self.asked.borrow_mut().push(value);
-                services.predicted.get(&value).copied()
+                services.predicted[value]
             }
         };
         let is_new = services.decisions.copy_for(operand).is_some_and(|copy| copy.result.is_none());

@@ -6,6 +6,7 @@ use once_cell::sync::OnceCell;
 
 use crate::decl::{Arity, Field, FieldRef, OpDef, Trait};
 use crate::format::Format;
+use crate::ident::same_name;
 use crate::{Attr, Dict, Ident, Op, OpState};
 
 /// A kind of op, such as `tensor.insert`. Comparing two is comparing pointers.
@@ -95,6 +96,8 @@ pub(crate) struct OpInfo {
     pub(crate) operands: Grouping,
     pub(crate) results: Grouping,
     pub(crate) fixed_regions: usize,
+    /// The op that its custom form may leave out at the end of a region.
+    pub(crate) terminator: Option<OpKind>,
     /// For each operand and result field, the field that its type depends on.
     pub(crate) type_sources: Vec<Option<FieldRef>>,
     /// The name of each declared attribute.
@@ -115,6 +118,10 @@ impl OpInfo {
             operands: Grouping::of(def.operands, kind.has(Trait::Segments), same_size),
             results: Grouping::of(def.results, false, same_size),
             fixed_regions: def.regions.iter().filter(|field| field.arity == Arity::One).count(),
+            terminator: def.traits.iter().find_map(|it| match it {
+                Trait::ImplicitTerminator(name) => super::find(name),
+                _ => None,
+            }),
             type_sources: def.operands.iter().chain(def.results).map(|field| field.rule.source().map(source)).collect(),
             attr_names: def.attrs.iter().map(|field| Ident::new(field.name)).collect(),
             defaults: Dict::new(def.attrs.iter().filter_map(|f| Some((Ident::new(f.name), default(f.default?))))),
@@ -193,12 +200,12 @@ impl OpKind {
 
     #[inline]
     pub(crate) fn operand_field(self, name: &str) -> Option<usize> {
-        self.0.operands.iter().position(|field| field.name == name)
+        self.0.operands.iter().position(|field| same_name(field.name, name))
     }
 
     /// `name`, interned; without a look-up if the op declares it.
     pub(crate) fn attr_name(self, name: &str) -> Ident {
-        let declared = self.0.attrs.iter().position(|field| field.name == name);
+        let declared = self.0.attrs.iter().position(|field| same_name(field.name, name));
         declared.map_or_else(|| Ident::new(name), |index| self.info().attr_names[index])
     }
 

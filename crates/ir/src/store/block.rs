@@ -7,7 +7,7 @@ impl Block {
     /// The arguments.
     #[inline]
     pub fn arguments(self, ir: &Ir) -> &[Value] {
-        &ir.blocks[self.index()].arguments
+        &ir.arguments(self).values
     }
 
     /// The argument at `index`.
@@ -199,18 +199,19 @@ impl Ir {
     /// Appends an argument to `block`.
     pub fn add_argument(&mut self, block: Block, ty: Type, loc: Loc) -> Value {
         let value = self.new_value(ty, Definition::Argument(block), block.arguments(self).len());
-        let data = &mut self.blocks[block.index()];
-        data.arguments.push(value);
-        data.argument_locs.push(loc);
+        let arguments = self.arguments_mut(block);
+        arguments.values.push(value);
+        arguments.locs.push(loc);
         value
     }
 
     /// Keeps only the arguments of `block` at `positions`, in that order. The others must be unused.
     pub fn select_arguments(&mut self, block: Block, positions: &[usize]) {
-        let data = &mut self.blocks[block.index()];
-        data.arguments = positions.iter().map(|&position| data.arguments[position]).collect();
-        data.argument_locs = positions.iter().map(|&position| data.argument_locs[position]).collect();
-        for (position, value) in data.arguments.iter().enumerate() {
+        let arguments = self.arguments_mut(block);
+        arguments.values = positions.iter().map(|&position| arguments.values[position]).collect();
+        arguments.locs = positions.iter().map(|&position| arguments.locs[position]).collect();
+        for position in 0..positions.len() {
+            let value = block.argument(self, position);
             self.values[value.index()].position = position as u32;
         }
     }

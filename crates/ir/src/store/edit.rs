@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Definition, Id, Link, OpData, Span};
+use super::{Definition, ERASED, Id, Link, OpData, RareParts, Span};
 use crate::registry::Grouping;
 use crate::{Attr, Block, Dict, Ir, Loc, Op, OpKind, OpState, Type, Use, Value};
 
@@ -69,19 +69,24 @@ impl Ir {
             next: None,
             operands: self.new_slots(op, &state.operands),
             results,
-            regions: Span::append(&mut self.region_pool, &state.regions),
-            successors: Span::append(&mut self.successor_pool, &state.successors),
-            erased: false,
+            rare: 0,
         };
         self.ops.push(data);
+        if !(state.regions.is_empty() && state.successors.is_empty()) {
+            *self.rare_mut(op) = RareParts {
+                regions: Span::append(&mut self.region_pool, &state.regions),
+                successors: Span::append(&mut self.successor_pool, &state.successors),
+            };
+        }
         op
     }
 
     fn new_slots(&mut self, owner: Op, values: &[Value]) -> Span {
-        let span = Span::append(&mut self.operands, values);
-        self.links.resize(self.operands.len(), Link { owner, prev: None, next: None });
-        for index in span.range() {
-            self.link_use(Use::from_index(index));
+        let span = Span { start: self.operands.len() as u32, len: values.len() as u32 };
+        for &value in values {
+            self.operands.push(value);
+            self.links.push(Link { owner, prev: None, next: None });
+            self.link_use(Use::from_index(self.links.len() - 1));
         }
         span
     }
@@ -129,12 +134,14 @@ impl Ir {
         self.detach(op);
         let mut pending: SmallVec<[Op; 8]> = smallvec::smallvec![op];
         while let Some(op) = pending.pop() {
-            pending.extend(op.children(self));
+            if !op.regions(self).is_empty() {
+                pending.extend(op.children(self));
+            }
             for slot in op.slots(self) {
                 self.unlink_use(slot);
             }
             let data = self.op_mut(op);
-            (data.erased, data.operands.len) = (true, 0);
+            (data.order, data.operands.len) = (ERASED, 0);
         }
     }
 
@@ -201,13 +208,13 @@ impl Ir {
 
     /// Replaces all successors.
     pub fn set_successors(&mut self, op: Op, blocks: &[Block]) {
-        self.op_mut(op).successors = Span::append(&mut self.successor_pool, blocks);
+        self.rare_mut(op).successors = Span::append(&mut self.successor_pool, blocks);
         self.touch(op);
     }
 
     /// Changes the successor at `index`.
     pub fn set_successor(&mut self, op: Op, index: usize, block: Block) {
-        let range = self.op(op).successors.range();
+        let range = self.rare(op).successors.range();
         self.successor_pool[range][index] = block;
         self.touch(op);
     }
@@ -251,6 +258,6 @@ impl Ir {
         for region in regions {
             self.regions[region.index()].parent = Some(op);
         }
-        self.op_mut(op).regions = Span::append(&mut self.region_pool, regions);
+        self.rare_mut(op).regions = Span::append(&mut self.region_pool, regions);
     }
 }

@@ -144,8 +144,19 @@ impl<K: Id, V: Clone> IndexMut<K> for Table<K, V> {
     #[inline]
     fn index_mut(&mut self, key: K) -> &mut V {
         if key.index() >= self.entries.len() {
-            self.entries.resize(key.index() + 64, self.default.clone());
+            self.grow(key.index() + 256);
         }
         &mut self.entries[key.index()]
+    }
+}
+
+impl<K, V: Clone> Table<K, V> {
+    #[cold]
+    fn grow(&mut self, length: usize) {
+        if length > self.entries.capacity() {
+            // Growing fourfold copies less, and the spare pages are never touched.
+            self.entries.reserve(4 * length - self.entries.len());
+        }
+        self.entries.resize(length, self.default.clone());
     }
 }

@@ -44,6 +44,9 @@ pub struct Ir {
     /// The value in each operand slot; `links` runs parallel to it.
     operands: Vec<Value>,
     links: Vec<Link>,
+    /// The first entry of each of these two is empty, and shared by all that have none.
+    rare_parts: Vec<RareParts>,
+    argument_lists: Vec<Arguments>,
     result_pool: Vec<Value>,
     region_pool: Vec<Region>,
     successor_pool: Vec<Block>,
@@ -87,9 +90,20 @@ struct OpData {
     next: Option<Op>,
     operands: Span,
     results: Span,
+    /// An index into [`Ir::rare_parts`].
+    rare: u32,
+}
+
+/// The label of an erased op.
+const ERASED: u64 = u64::MAX;
+
+const _: () = assert!(size_of::<OpData>() <= 64, "an op fits a cache line");
+
+/// What most ops do not have.
+#[derive(Clone, Copy, Default)]
+struct RareParts {
     regions: Span,
     successors: Span,
-    erased: bool,
 }
 
 #[derive(Clone)]
@@ -115,8 +129,14 @@ struct BlockData {
     next: Option<Block>,
     first: Option<Op>,
     last: Option<Op>,
-    arguments: SmallVec<[Value; 4]>,
-    argument_locs: SmallVec<[Loc; 2]>,
+    /// An index into [`Ir::argument_lists`].
+    arguments: u32,
+}
+
+#[derive(Clone, Default)]
+struct Arguments {
+    values: SmallVec<[Value; 4]>,
+    locs: SmallVec<[Loc; 2]>,
 }
 
 #[derive(Clone, Default)]
@@ -146,6 +166,8 @@ impl Ir {
             regions: Vec::new(),
             operands: Vec::new(),
             links: Vec::new(),
+            rare_parts: vec![RareParts::default()],
+            argument_lists: vec![Arguments::default()],
             result_pool: Vec::new(),
             region_pool: Vec::new(),
             successor_pool: Vec::new(),
@@ -158,6 +180,14 @@ impl Ir {
         ir.root = ir.create(OpState::new(crate::builtin::ModuleOp::kind(), Loc::UNKNOWN));
         ir.add_block(ir.root.region(&ir, 0), &[]);
         ir
+    }
+
+    /// Sets aside address space for what a text of so many `lines` usually grows to, which saves copying the arena
+    /// each time that it doubles. Pages that stay untouched cost nothing, and a refusal is no error.
+    pub(crate) fn reserve(&mut self, lines: usize) {
+        let ops = 3 * lines.min(1 << 21);
+        let _ = (self.ops.try_reserve(ops), self.values.try_reserve(ops), self.result_pool.try_reserve(ops));
+        let _ = (self.operands.try_reserve(2 * ops), self.links.try_reserve(2 * ops));
     }
 
     /// The outermost op, a `builtin.module`.
@@ -211,7 +241,34 @@ impl Ir {
     }
 
     #[inline]
+    fn rare(&self, op: Op) -> RareParts {
+        self.rare_parts[self.op(op).rare as usize]
+    }
+
+    fn rare_mut(&mut self, op: Op) -> &mut RareParts {
+        own_entry(&mut self.rare_parts, &mut self.ops[op.index()].rare)
+    }
+
+    #[inline]
+    fn arguments(&self, block: Block) -> &Arguments {
+        &self.argument_lists[self.blocks[block.index()].arguments as usize]
+    }
+
+    fn arguments_mut(&mut self, block: Block) -> &mut Arguments {
+        own_entry(&mut self.argument_lists, &mut self.blocks[block.index()].arguments)
+    }
+
+    #[inline]
     fn op_mut(&mut self, op: Op) -> &mut OpData {
         &mut self.ops[op.index()]
     }
+}
+
+/// The entry at `index`, which is first made a new one if it is the shared one.
+fn own_entry<'a, T: Default>(entries: &'a mut Vec<T>, index: &mut u32) -> &'a mut T {
+    if *index == 0 {
+        *index = entries.len() as u32;
+        entries.push(T::default());
+    }
+    &mut entries[*index as usize]
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use super::Id;
+use super::{ERASED, Id};
 use crate::decl::Trait;
 use crate::registry::Grouping;
 use crate::{Attr, Block, Diagnostic, Dict, Ident, Ir, Loc, Op, OpKind, OpView, Region, Type, Use, Uses, Value};
@@ -51,7 +51,7 @@ impl Op {
     /// Whether the op has been erased.
     #[inline]
     pub fn is_erased(self, ir: &Ir) -> bool {
-        ir.op(self).erased
+        ir.op(self).order == ERASED
     }
 
     /// The operands.
@@ -160,7 +160,7 @@ impl Op {
     /// The regions.
     #[inline]
     pub fn regions(self, ir: &Ir) -> &[Region] {
-        &ir.region_pool[ir.op(self).regions.range()]
+        &ir.region_pool[ir.rare(self).regions.range()]
     }
 
     /// The region at `index`.
@@ -181,7 +181,7 @@ impl Op {
     /// The blocks that the op may branch to.
     #[inline]
     pub fn successors(self, ir: &Ir) -> &[Block] {
-        &ir.successor_pool[ir.op(self).successors.range()]
+        &ir.successor_pool[ir.rare(self).successors.range()]
     }
 
     /// The block that holds the op; none for the root and for an op not yet placed.

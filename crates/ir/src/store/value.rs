@@ -72,7 +72,7 @@ impl Value {
     pub fn loc(self, ir: &Ir) -> Loc {
         match self.definition(ir) {
             Definition::Result(op) => op.loc(ir),
-            Definition::Argument(block) => ir.blocks[block.index()].argument_locs[self.position(ir)],
+            Definition::Argument(block) => ir.arguments(block).locs[self.position(ir)],
         }
     }
 

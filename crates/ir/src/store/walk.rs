@@ -1,12 +1,15 @@
 //! Visiting nested ops without recursion.
 
-use crate::{Ir, Op, Region};
+use smallvec::SmallVec;
+
+use crate::{Block, Ir, Op};
 
 /// The ops under a root, each before those inside it, in the order of the text.
 pub struct Walk<'a> {
     ir: &'a Ir,
-    /// For each open level, the op to visit next.
-    pending: Vec<Op>,
+    next: Option<Op>,
+    /// For each outer level that has more ops, the next of those.
+    pending: SmallVec<[Op; 8]>,
     root: Op,
     last: Option<Op>,
 }
@@ -16,6 +19,14 @@ impl Walk<'_> {
     pub fn skip_regions(&mut self) {
         self.last = None;
     }
+
+    fn descend(&mut self, parent: Op) {
+        for region in parent.regions(self.ir).iter().rev() {
+            if let Some(later) = first_op(self.ir, region.entry(self.ir)).and_then(|first| self.next.replace(first)) {
+                self.pending.push(later);
+            }
+        }
+    }
 }
 
 impl Iterator for Walk<'_> {
@@ -24,29 +35,27 @@ impl Iterator for Walk<'_> {
     #[inline]
     fn next(&mut self) -> Option<Op> {
         let ir = self.ir;
-        if let Some(parent) = self.last {
-            self.pending.extend(parent.regions(ir).iter().rev().filter_map(|&region| first_op(ir, region)));
+        if let Some(parent) = self.last.filter(|parent| !parent.regions(ir).is_empty()) {
+            self.descend(parent);
         }
-        let op = self.pending.pop()?;
+        let op = self.next.take().or_else(|| self.pending.pop())?;
         if op != self.root {
-            let later_blocks = || {
-                std::iter::successors(op.block(ir)?.next(ir), |block| block.next(ir)).find_map(|block| block.first(ir))
-            };
-            self.pending.extend(op.next(ir).or_else(later_blocks));
+            self.next = op.next(ir).or_else(|| first_op(ir, op.block(ir)?.next(ir)));
         }
         self.last = Some(op);
         Some(op)
     }
 }
 
-fn first_op(ir: &Ir, region: Region) -> Option<Op> {
-    region.blocks(ir).find_map(|block| block.first(ir))
+/// The first op of `block`, or of a later one.
+fn first_op(ir: &Ir, block: Option<Block>) -> Option<Op> {
+    std::iter::successors(block, |block| block.next(ir)).find_map(|block| block.first(ir))
 }
 
 impl Op {
     /// This op and all inside it, parents first. Collect them first to change the IR on the way.
     pub fn walk(self, ir: &Ir) -> Walk<'_> {
-        Walk { ir, pending: vec![self], root: self, last: None }
+        Walk { ir, next: Some(self), pending: SmallVec::new(), root: self, last: None }
     }
 
     /// This op and all inside it, each after those that it holds.

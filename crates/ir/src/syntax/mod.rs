@@ -1,5 +1,6 @@
 //! The text of ops, regions and whole modules, on top of the types and attributes of [`text`](crate::text).
 
+mod bindings;
 mod function;
 mod names;
 mod parse_op;

@@ -74,9 +74,11 @@ impl Ir {
         if u32::try_from(range.end).is_err() {
             return Err(Diagnostic::error(Loc::at(0), "the input is larger than the limit of 4 GiB"));
         }
+        let mut ir = Ir::with_source(source.clone());
+        ir.reserve(memchr::memchr_iter(b'\n', &source.text().as_bytes()[range.clone()]).count());
         let parser = OpParser {
             tokens: Parser::over(source, range),
-            ir: Ir::with_source(source.clone()),
+            ir,
             scopes: Scopes::new(source.text()),
             options,
             default_dialect: "builtin",
@@ -191,7 +193,7 @@ impl OpParser<'_> {
         let written = self.keyword().map_err(|_| self.error("expected operation name in quotes"))?;
         let found = match written.contains('.') {
             true => self.find(written, loc)?,
-            false => self.find(&format!("{}.{written}", self.default_dialect), loc)?,
+            false => self.find(&[self.default_dialect, ".", written].concat(), loc)?,
         };
         let Some((kind, old_parser)) = found else {
             return Err(unknown_op(written, loc, format!("custom op '{written}' is unknown"), true));
@@ -354,10 +356,7 @@ impl OpParser<'_> {
     /// Gives `region` the block and the terminator that the custom form of a `kind` op may leave out.
     /// Formats do this themselves.
     pub fn ensure_terminator(&mut self, kind: OpKind, region: Region, loc: Loc) {
-        let implied = kind
-            .traits()
-            .iter()
-            .find_map(|it| if let Trait::ImplicitTerminator(name) = it { registry::find(name) } else { None });
+        let implied = kind.info().terminator;
         if implied.is_none() && !kind.has(Trait::SingleBlock) {
             return;
         }

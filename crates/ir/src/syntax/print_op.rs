@@ -233,7 +233,7 @@ impl<'a> OpPrinter<'a> {
         let outer = std::mem::replace(&mut self.default_dialect, inner);
         self.text("{\n");
         let mut predecessors: HashMap<Block, Vec<Block>> = HashMap::new();
-        for block in region.blocks(ir) {
+        for block in region.blocks(ir).filter(|_| region.only_block(ir).is_none()) {
             block.successors(ir).iter().for_each(|&next| predecessors.entry(next).or_default().push(block));
         }
         for block in region.blocks(ir) {

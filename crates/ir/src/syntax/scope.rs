@@ -1,10 +1,8 @@
 //! SSA and block names while parsing, forward references included.
-//!
-//! **Cost:** one hash table holds every visible name, and leaving a region removes just what it added.
 
 use hashbrown::HashMap;
-use hashbrown::hash_map::Entry;
 
+use super::bindings::{Binding, Bindings};
 use crate::{Block, Diagnostic, Ir, Loc, Result, Source, Type, Value};
 
 /// A use of a value, such as `%x#1`, whose type may not have been read yet.
@@ -27,16 +25,14 @@ impl Operand {
         self.number == other.number && self.name(source.text()) == other.name(source.text())
     }
 
-    pub(super) fn name(self, text: &str) -> &str {
+    #[inline]
+    pub(super) fn bytes(self, text: &str) -> &[u8] {
+        &text.as_bytes()[self.offset as usize + 1..][..self.length as usize]
+    }
+
+    fn name(self, text: &str) -> &str {
         &text[self.offset as usize + 1..][..self.length as usize]
     }
-}
-
-/// `count` values under one name: `first`, and the results of its op that follow it.
-#[derive(Clone, Copy)]
-struct Binding {
-    first: Value,
-    count: u32,
 }
 
 #[derive(Default)]
@@ -49,8 +45,7 @@ struct Frame<'a> {
 
 pub(super) struct Scopes<'a> {
     text: &'a str,
-    values: HashMap<&'a str, Binding>,
-    defined: Vec<&'a str>,
+    values: Bindings<'a>,
     forward: HashMap<(&'a str, u32), (Value, Operand)>,
     /// What each forward reference turned out to be, for ops that were half read at the time.
     pub(super) resolved: HashMap<Value, Value>,
@@ -61,8 +56,7 @@ impl<'a> Scopes<'a> {
     pub(super) fn new(text: &'a str) -> Self {
         Scopes {
             text,
-            values: HashMap::new(),
-            defined: Vec::new(),
+            values: Bindings::new(text),
             forward: HashMap::new(),
             resolved: HashMap::new(),
             frames: Vec::new(),
@@ -74,18 +68,12 @@ impl<'a> Scopes<'a> {
     }
 
     pub(super) fn enter(&mut self) {
-        self.frames.push(Frame { visible: self.defined.len(), blocks: HashMap::new() });
+        self.frames.push(Frame { visible: self.values.len(), blocks: HashMap::new() });
     }
 
     pub(super) fn leave(&mut self) -> Result<()> {
         let frame = self.frames.pop().expect("a region is open");
-        if frame.visible == 0 && self.defined.len() > self.values.capacity() / 8 {
-            self.values.clear();
-            self.defined.clear();
-        }
-        for name in self.defined.drain(frame.visible..) {
-            self.values.remove(name);
-        }
+        self.values.truncate(frame.visible);
         match frame.blocks.values().filter_map(|&(_, missing)| missing).min_by_key(|loc| loc.offset()) {
             Some(loc) => Err(Diagnostic::error(loc, "reference to an undefined block")),
             None => Ok(()),
@@ -101,16 +89,12 @@ impl<'a> Scopes<'a> {
     }
 
     pub(super) fn define(&mut self, ir: &mut Ir, name: Operand, first: Value, count: u32) -> Result<()> {
-        let (loc, name) = (name.loc(), name.name(self.text));
         let binding = Binding { first, count };
-        match self.values.entry(name) {
-            Entry::Vacant(entry) => entry.insert(binding),
-            Entry::Occupied(entry) => {
-                let error = Diagnostic::error(loc, format!("redefinition of SSA value '%{name}'"));
-                return Err(error.note(entry.get().first.loc(ir), "previously defined here"));
-            }
-        };
-        self.defined.push(name);
+        let (earlier, loc, name) = (self.values.push(name, binding), name.loc(), name.name(self.text));
+        if let Some(earlier) = earlier {
+            let error = Diagnostic::error(loc, format!("redefinition of SSA value '%{name}'"));
+            return Err(error.note(earlier.first.loc(ir), "previously defined here"));
+        }
         for number in 0..if self.forward.is_empty() { 0 } else { count } {
             let Some((placeholder, used)) = self.forward.remove(&(name, number)) else { continue };
             let value = binding.get(ir, number);
@@ -128,18 +112,21 @@ impl<'a> Scopes<'a> {
 
     #[inline]
     pub(super) fn resolve(&mut self, ir: &mut Ir, operand: Operand, ty: Type) -> Result<Value> {
-        let name = operand.name(self.text);
-        let value = match self.values.get(name) {
+        let name = || operand.name(self.text);
+        let value = match self.values.get(operand) {
             Some(binding) if operand.number < binding.count => binding.get(ir, operand.number),
             Some(_) => return Err(Diagnostic::error(operand.loc(), "reference to invalid result number")),
             None => {
                 let placeholder = || (ir.placeholder(ty), operand);
-                self.forward.entry((name, operand.number)).or_insert_with(placeholder).0
+                self.forward.entry((name(), operand.number)).or_insert_with(placeholder).0
             }
         };
         if value.ty(ir) != ty {
-            let message =
-                format!("use of value '%{name}' expects different type than prior uses: '{ty}' vs '{}'", value.ty(ir));
+            let message = format!(
+                "use of value '%{}' expects different type than prior uses: '{ty}' vs '{}'",
+                name(),
+                value.ty(ir)
+            );
             return Err(Diagnostic::error(operand.loc(), message).note(value.loc(ir), "prior use here"));
         }
         Ok(value)

@@ -19,7 +19,7 @@ struct Level {
 
 pub(super) fn verify(ir: &Ir, ops: &[Op]) -> Result<()> {
     let mut open: Vec<Level> = Vec::new();
-    let mut depths: Table<Region, usize> = Table::default();
+    let mut depths: Table<Region, u32> = Table::default();
     let mut graphs: HashMap<Region, Cfg> = HashMap::new();
     for &op in ops {
         let (Some(block), Some(region), Some(parent)) = (op.block(ir), op.parent_region(ir), op.parent(ir)) else {
@@ -31,20 +31,23 @@ pub(super) fn verify(ir: &Ir, ops: &[Op]) -> Result<()> {
             if parent.has(ir, Trait::Isolated) { open.len() } else { outer.map_or(0, |level| level.isolation) };
         let reachable =
             block.is_entry(ir) || graphs.entry(region).or_insert_with(|| Cfg::new(ir, region)).rank(block).is_some();
-        depths[region] = open.len();
+        depths[region] = open.len() as u32;
         open.push(Level { region, op, isolation, reachable });
         for slot in op.slots(ir) {
             let value = slot.get(ir);
+            if value.defining_op(ir).is_some_and(|def| def.block(ir) == Some(block) && def.is_before(ir, op)) {
+                continue;
+            }
             let home = value.block(ir).and_then(|block| Some((block, block.region(ir)?)));
             let Some((block, region)) =
-                home.filter(|&(_, region)| open.get(depths[region]).is_some_and(|it| it.region == region))
+                home.filter(|&(_, region)| open.get(depths[region] as usize).is_some_and(|it| it.region == region))
             else {
                 return Err(not_dominated(ir, slot));
             };
-            if depths[region] < isolation {
+            if (depths[region] as usize) < isolation {
                 return Err(op.error(ir, "using value defined outside the region"));
             }
-            let level = open[depths[region]];
+            let level = open[depths[region] as usize];
             let user_block = level.op.block(ir).expect("the op is in a region");
             let dominates = match value.defining_op(ir) {
                 _ if !level.reachable => {

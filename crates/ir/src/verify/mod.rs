@@ -6,6 +6,8 @@
 mod dominance;
 mod structure;
 
+use rayon::prelude::*;
+
 use crate::decl::Trait;
 use crate::{Ident, Ir, Op, Result, Symbols};
 
@@ -36,25 +38,49 @@ impl DialectAttrVerifier {
     }
 }
 
+/// How many ops one thread checks at a time.
+const BATCH: usize = 1 << 12;
+
 impl Ir {
     /// Checks the whole module, and returns the first fault.
     pub fn verify(&self) -> Result<()> {
-        let _span = tracing::info_span!("verify").entered();
-        let ops: Vec<Op> = self.root().walk(self).collect();
-        ops.iter().try_for_each(|&op| structure::verify(self, op))?;
-        dominance::verify(self, &ops)?;
-        let mut verifiers: Vec<&DialectAttrVerifier> = inventory::iter::<DialectAttrVerifier>.into_iter().collect();
-        verifiers.sort_by_key(|verifier| verifier.prefix);
-        for &op in &ops {
-            op.kind(self).def().verify.map_or(Ok(()), |verify| verify(self, op))?;
-            verify_dialect_attrs(self, op, &verifiers)?;
-        }
-        let (symbols, verdict) =
-            Symbols::index(self, ops.iter().copied().filter(|op| op.has(self, Trait::SymbolTable)));
-        verdict?;
-        ops.iter()
-            .try_for_each(|&op| op.kind(self).def().verify_symbols.map_or(Ok(()), |verify| verify(self, op, &symbols)))
+        verify(self, false)
     }
+
+    /// Like [`Ir::verify`], with the same result, but shares a large module out among threads.
+    pub fn verify_in_parallel(&self) -> Result<()> {
+        verify(self, true)
+    }
+}
+
+fn verify(ir: &Ir, threads: bool) -> Result<()> {
+    let _span = tracing::info_span!("verify").entered();
+    let mut ops = Vec::with_capacity(ir.ops_made());
+    ops.extend(ir.root().walk(ir));
+    let threads = threads && ops.len() > 2 * BATCH;
+    let round = |check: &(dyn Fn(&[Op]) -> Result<()> + Sync)| match threads {
+        true => ops.par_chunks(BATCH).map(check).find_first(Result::is_err).unwrap_or(Ok(())),
+        false => check(&ops),
+    };
+    round(&|ops| structure::verify(ir, ops))?;
+    let tables = || Symbols::index(ir, ops.iter().copied().filter(|op| op.has(ir, Trait::SymbolTable)));
+    let dominance = || dominance::verify(ir, &ops);
+    let (dominance, (symbols, distinct)) =
+        if threads { rayon::join(dominance, tables) } else { (dominance(), tables()) };
+    dominance?;
+    let mut verifiers: Vec<&DialectAttrVerifier> = inventory::iter::<DialectAttrVerifier>.into_iter().collect();
+    verifiers.sort_by_key(|verifier| verifier.prefix);
+    round(&|ops| {
+        ops.iter().try_for_each(|&op| {
+            op.kind(ir).def().verify.map_or(Ok(()), |verify| verify(ir, op))?;
+            verify_dialect_attrs(ir, op, &verifiers)
+        })
+    })?;
+    distinct?;
+    round(&|ops| {
+        ops.iter()
+            .try_for_each(|&op| op.kind(ir).def().verify_symbols.map_or(Ok(()), |verify| verify(ir, op, &symbols)))
+    })
 }
 
 fn verify_dialect_attrs(ir: &Ir, op: Op, verifiers: &[&DialectAttrVerifier]) -> Result<()> {
@@ -71,5 +97,5 @@ fn verify_dialect_attrs(ir: &Ir, op: Op, verifiers: &[&DialectAttrVerifier]) -> 
             .try_for_each(|i| check(AttrSite::Argument(i), function.argument_attrs(ir, i)))?;
         (0..function.outputs(ir).len()).try_for_each(|i| check(AttrSite::Result(i), function.result_attrs(ir, i)))?;
     }
-    check(AttrSite::Op, op.attrs(ir))
+    if op.attrs(ir) == op.kind(ir).info().defaults { Ok(()) } else { check(AttrSite::Op, op.attrs(ir)) }
 }

@@ -4,18 +4,41 @@ use crate::decl::{Arity, Field, FieldRef, Trait};
 use crate::registry::Grouping;
 use crate::{Block, Diagnostic, Ir, Op, Result, Type, Value, ensure};
 
-pub(super) fn verify(ir: &Ir, op: Op) -> Result<()> {
-    let kind = op.kind(ir);
-    if kind.is_registered() {
-        let (def, info) = (kind.def(), kind.info());
-        counts(ir, op, "operand", def.operands, &info.operands, op.operands(ir).len(), Grouping::OPERAND_SIZES)?;
-        counts(ir, op, "result", def.results, &info.results, op.results(ir).len(), Grouping::RESULT_SIZES)?;
-        parts(ir, op, "region", def.regions, op.regions(ir).len())?;
-        parts(ir, op, "successor", def.successors, op.successors(ir).len())?;
-        attrs(ir, op)?;
-        types(ir, op)?;
-        def.traits.iter().try_for_each(|&declared| check_trait(ir, op, declared))?;
+pub(super) fn verify(ir: &Ir, ops: &[Op]) -> Result<()> {
+    let mut last_of_kind = vec![None; crate::registry::ops().len()];
+    for &op in ops {
+        let (def, info) = (op.kind(ir).def(), op.kind(ir).info());
+        if op.kind(ir).is_registered() {
+            // Most ops have the types and attributes of the last one of their kind, and those have passed.
+            let last = info.index.and_then(|index| last_of_kind[index].replace(op));
+            if !last.is_some_and(|last| are_alike(ir, op, last)) {
+                declared_parts(ir, op)?;
+            }
+            def.traits.iter().try_for_each(|&declared| check_trait(ir, op, declared))?;
+        }
+        control_flow(ir, op)?;
     }
+    Ok(())
+}
+
+/// Whether two ops of one kind agree in all that [`declared_parts`] looks at.
+fn are_alike(ir: &Ir, a: Op, b: Op) -> bool {
+    let outline = |op: Op| (op.attrs(ir), op.regions(ir).len(), op.successors(ir).len());
+    outline(a) == outline(b) && a.operand_types(ir).eq(b.operand_types(ir)) && a.result_types(ir).eq(b.result_types(ir))
+}
+
+fn declared_parts(ir: &Ir, op: Op) -> Result<()> {
+    let (def, info) = (op.kind(ir).def(), op.kind(ir).info());
+    counts(ir, op, "operand", def.operands, &info.operands, op.operands(ir).len(), Grouping::OPERAND_SIZES)?;
+    counts(ir, op, "result", def.results, &info.results, op.results(ir).len(), Grouping::RESULT_SIZES)?;
+    parts(ir, op, "region", def.regions, op.regions(ir).len())?;
+    parts(ir, op, "successor", def.successors, op.successors(ir).len())?;
+    attrs(ir, op)?;
+    types(ir, op)?;
+    if op.has(ir, Trait::Elementwise) { elementwise(ir, op) } else { Ok(()) }
+}
+
+fn control_flow(ir: &Ir, op: Op) -> Result<()> {
     if !op.successors(ir).is_empty() {
         ensure!(ir, op, op.next(ir).is_none(), "operation with block successors must terminate its parent block");
     }
@@ -155,7 +178,6 @@ fn check_trait(ir: &Ir, op: Op, declared: Trait) -> Result<()> {
                 }
             }
         }
-        Trait::Elementwise => elementwise(ir, op)?,
         Trait::Function => crate::interfaces::Function(op).verify(ir)?,
         _ => {}
     }

@@ -37,7 +37,8 @@ impl<'a> Monitor<'a> {
     }
 
     pub fn verify(&mut self, ir: &Ir) -> Result<()> {
-        self.time("Verifier", || ir.verify())
+        let verify = if self.command.single_threaded { Ir::verify } else { Ir::verify_in_parallel };
+        self.time("Verifier", || verify(ir))
     }
 
     /// Prints the reports that the command asks for.

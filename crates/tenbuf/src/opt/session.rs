@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 use tenbuf_bufferization::{Report, explain};
@@ -16,6 +17,8 @@ use super::{expectations, files, report};
 
 /// Parsing, verifying twice, and printing.
 const OTHER_STEPS: usize = 4;
+/// From this many ops on, the output is verified while it is printed.
+const WORTH_A_THREAD: usize = 2000;
 
 pub(super) struct Session<'a> {
     command: &'a Command,
@@ -92,12 +95,23 @@ impl<'a> Session<'a> {
         } else {
             command.pipeline.apply_observed(ir, cx, monitor)?;
         }
-        if command.verify_each.is_none() && !command.pipeline.is_empty() {
-            let advice = "the input was valid; --verify-each names the pass that broke it";
-            monitor.verify(ir).map_err(|error| error.help(advice))?;
+        let print = || ir.print(&command.print);
+        if command.verify_each.is_some() || command.pipeline.is_empty() {
+            return Ok(monitor.time("Printer", print));
         }
-        Ok(monitor.time("Printer", || ir.print(&command.print)))
+        let text = if command.single_threaded || ir.ops_made() < WORTH_A_THREAD {
+            monitor.verify(ir).map(|()| monitor.time("Printer", print))
+        } else {
+            monitor.time("Printer", || print_while_verifying(ir, print))
+        };
+        text.map_err(|error| error.help("the input was valid; --verify-each names the pass that broke it"))
     }
+}
+
+/// The text of `ir`, if it is valid. Printing may panic if it is not; the verifier's error then counts.
+fn print_while_verifying(ir: &Ir, print: impl FnOnce() -> Text + Send) -> Result<Text> {
+    let (text, verdict) = rayon::join(|| catch_unwind(AssertUnwindSafe(print)), || ir.verify_in_parallel());
+    verdict.map(|()| text.unwrap_or_else(|panic| resume_unwind(panic)))
 }
 
 /// The stretches of `text` between markers. A longer rule of dashes is a decoration, not a marker.
