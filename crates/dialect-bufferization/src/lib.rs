@@ -4,6 +4,7 @@
 mod attrs;
 mod bufferize;
 mod build;
+mod economy;
 #[cfg(feature = "eval")]
 mod eval;
 mod fold;
@@ -12,5 +13,6 @@ mod ops;
 
 pub use attrs::*;
 pub use build::*;
+pub use economy::{Decomposition, Indexing, Rearrangement, TensorBuilder, Tensors, Uniform};
 pub use interfaces::{EmptyTensor, Insertion};
 pub use ops::*;

@@ -11,6 +11,7 @@ use {tenbuf_dialect_arith as _, tenbuf_dialect_complex as _, tenbuf_dialect_math
 mod attrs;
 mod bufferize;
 mod build;
+mod economy;
 #[cfg(feature = "eval")]
 mod eval;
 mod flow;

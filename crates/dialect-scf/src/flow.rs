@@ -37,6 +37,10 @@ struct ForFlow;
 register_model!(RegionFlow: ForFlow => For);
 
 impl RegionFlow for ForFlow {
+    fn counter(&self, ir: &Ir, op: Op) -> Option<(tenbuf_ir::Value, i64)> {
+        Some((For(op).body(ir).argument(ir, 0), For(op).step(ir).constant_int(ir)?))
+    }
+
     fn edges(&self, ir: &Ir, op: Op) -> Vec<Edge> {
         let (view, end) = (For(op), For(op).body(ir).terminator(ir));
         let targets = [(Some(view.region(ir)), view.carried(ir)), (None, op.results(ir))];

@@ -4,6 +4,7 @@
 
 mod bufferize;
 mod build;
+mod economy;
 #[cfg(feature = "eval")]
 mod eval;
 mod fold;

@@ -10,6 +10,7 @@ mod flow;
 mod fold;
 mod ops;
 mod transfer;
+mod unmask;
 
 pub use attrs::*;
 pub use ops::*;

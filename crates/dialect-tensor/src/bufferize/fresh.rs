@@ -117,7 +117,7 @@ fn generate(rw: &mut BufferRewriter, op: Op, sizes: &[Value], ty: Type) -> Resul
 }
 
 /// The sum of `terms`. It is built in pieces, so that no affine expression grows with their number.
-fn sum(b: &mut Builder, terms: &[Mixed]) -> Mixed {
+pub(crate) fn sum(b: &mut Builder, terms: &[Mixed]) -> Mixed {
     const PIECE: usize = 16;
     let add = |total: Mixed, piece: &[Mixed]| {
         let operands = [&[total], piece].concat();

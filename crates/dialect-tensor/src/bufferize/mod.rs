@@ -9,6 +9,7 @@ mod parts;
 mod views;
 mod whole;
 
+pub(crate) use self::fresh::sum;
 use tenbuf_ir::{Diagnostic, Ir, Op, Type};
 
 fn not_strided(ir: &Ir, op: Op, buffer: Type) -> Diagnostic {

@@ -50,6 +50,11 @@ pub trait RegionFlow: Sync {
         None
     }
 
+    /// The counter of a sequential loop, and the constant by which it grows on each trip.
+    fn counter(&self, _ir: &Ir, _op: Op) -> Option<(Value, i64)> {
+        None
+    }
+
     /// Appends operands to those that `op` passes into its regions.
     fn append_operands(&self, ir: &mut Ir, op: Op, values: &[Value]) {
         let operands = [op.operands(ir), values].concat();

@@ -1,0 +1,95 @@
+//! What the passes of `--bufferization-pipeline` ask of ops, to remove copies before there are buffers.
+//!
+//! An op needs none of these to be bufferized. Each that it has lets one more pass see through it.
+
+use tenbuf_ir::{AffineMap, Builder, Ir, Mixed, Op, Type, Use, Value, inventory};
+
+/// An op that can be written with others that name their destinations.
+pub trait Decomposition: Sync {
+    /// Replaces `op`, before which `b` stands, and says whether it did.
+    fn decompose(&self, b: &mut Builder, op: Op) -> bool;
+
+    /// Whether the op may have no buffer form as it is.
+    fn is_required(&self) -> bool {
+        false
+    }
+}
+
+tenbuf_ir::interface!(Decomposition);
+
+/// An op whose one result has the same value in every element.
+pub trait Uniform: Sync {
+    /// That value, which has the result's element type.
+    fn element(&self, ir: &Ir, op: Op) -> Option<Value>;
+}
+
+tenbuf_ir::interface!(Uniform);
+
+/// An op whose one result only rearranges or repeats the elements of an operand.
+pub trait Rearrangement: Sync {
+    /// That operand, and the map from the indices of an element of the result to those of the operand.
+    fn source(&self, ir: &Ir, op: Op) -> Option<(Use, AffineMap)>;
+
+    /// For a reshape: builds `tensor`, which has the type of the result, in the shape of the operand.
+    fn undo(&self, _b: &mut Builder, _op: Op, _tensor: Value) -> Option<Value> {
+        None
+    }
+}
+
+tenbuf_ir::interface!(Rearrangement);
+
+/// An op that finds the elements of its operands through affine maps, which can be changed.
+pub trait Indexing: Sync {
+    /// Whether the op could, as cheaply, read element `map(i)` of another tensor for each element `i` of `operand`.
+    fn can_read_through(&self, ir: &Ir, operand: Use, map: AffineMap) -> bool;
+
+    /// Makes it do so, with `source` as that tensor. The op keeps its operand slots and results.
+    fn read_through(&self, ir: &mut Ir, operand: Use, source: Value, map: AffineMap);
+
+    /// Whether the op could take the old contents of `destination` as an input, and write all of another tensor.
+    fn can_detach(&self, _ir: &Ir, _destination: Use) -> bool {
+        false
+    }
+
+    /// Makes it do so, with `empty` as the new destination. The op keeps its results.
+    fn detach(&self, _ir: &mut Ir, _destination: Use, _empty: Value) {}
+}
+
+tenbuf_ir::interface!(Indexing);
+
+/// Builds the tensor ops that the passes need. The dialect that has them submits one with `inventory::submit!`.
+pub trait TensorBuilder: Sync {
+    /// A tensor of type `ty` with these sizes, one for each dimension, and no contents.
+    fn empty(&self, b: &mut Builder, ty: Type, sizes: &[Mixed]) -> Value;
+
+    /// The size of `tensor` in `dimension`, from the earliest values that give it.
+    fn size(&self, b: &mut Builder, tensor: Value, dimension: usize) -> Mixed;
+
+    /// `dest` with `element` everywhere.
+    fn fill(&self, b: &mut Builder, element: Value, dest: Value) -> Value;
+
+    /// Replaces an elementwise op on ranked tensors by a loop nest that applies it to their elements.
+    fn map_elements(&self, b: &mut Builder, op: Op);
+
+    /// A number that `size` never exceeds.
+    fn upper_bound(&self, ir: &Ir, size: Mixed) -> Option<i64>;
+
+    /// A tensor of the type and sizes of `tensor`, with no contents.
+    fn empty_like(&self, b: &mut Builder, tensor: Value) -> Value {
+        let ty = tensor.ty(b);
+        let sizes: Vec<Mixed> = (0..ty.dims().len()).map(|dimension| self.size(b, tensor, dimension)).collect();
+        self.empty(b, ty, &sizes)
+    }
+}
+
+/// The registration of a [`TensorBuilder`].
+pub struct Tensors(pub &'static dyn TensorBuilder);
+
+inventory::collect!(Tensors);
+
+impl Tensors {
+    /// The builder, if a dialect that has one is linked.
+    pub fn builder() -> Option<&'static dyn TensorBuilder> {
+        inventory::iter::<Tensors>.into_iter().next().map(|tensors| tensors.0)
+    }
+}

@@ -1,0 +1,162 @@
+//! The ops that make a new tensor, as ops that write to an empty one. What they hold can then be computed in place.
+
+use tenbuf_dialect_arith as arith;
+use tenbuf_dialect_bufferization::{Decomposition, TensorBuilder};
+use tenbuf_dialect_linalg as linalg;
+use tenbuf_ir::{AffineMap, Builder, DYNAMIC, InsertPoint, Mixed, Op, Type, Value, Window, register_model};
+
+use super::builder::{Build, parallel_nest};
+use crate::bufferize::sum;
+use crate::{Bitcast, Concat, Gather, Generate, Pad, Splat};
+
+/// Builds the value of the op's result, or declines before it has built anything.
+pub(super) struct Decompose {
+    pub(super) build: fn(&mut Builder, Op, Type) -> Option<Value>,
+    pub(super) is_required: bool,
+}
+register_model!(Decomposition: Decompose { build: splat, is_required: false } => Splat);
+register_model!(Decomposition: Decompose { build: generate, is_required: false } => Generate);
+register_model!(Decomposition: Decompose { build: pad, is_required: false } => Pad);
+register_model!(Decomposition: Decompose { build: concat, is_required: false } => Concat);
+register_model!(Decomposition: Decompose { build: bitcast, is_required: true } => Bitcast);
+register_model!(Decomposition: Decompose { build: gather, is_required: true } => Gather);
+
+impl Decomposition for Decompose {
+    fn decompose(&self, b: &mut Builder, op: Op) -> bool {
+        let is_plain = |ty: Type| !ty.is_tensor() || (ty.rank().is_some() && ty.encoding().is_none());
+        if !op.operand_types(b).chain(op.result_types(b)).all(is_plain) {
+            return false;
+        }
+        let ty = op.result(b, 0).ty(b);
+        (self.build)(b, op, ty).map(|value| b.replace(op, &[value])).is_some()
+    }
+
+    fn is_required(&self) -> bool {
+        self.is_required
+    }
+}
+
+pub(super) fn sizes(b: &mut Builder, tensor: Value) -> Vec<Mixed> {
+    (0..tensor.ty(b).dims().len()).map(|dimension| Build.size(b, tensor, dimension)).collect()
+}
+
+pub(super) fn loop_indices(b: &mut Builder, rank: usize) -> Vec<Value> {
+    (0..rank).map(|dimension| linalg::index(b, dimension)).collect()
+}
+
+fn splat(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
+    let operands = op.operands(b).to_vec();
+    let empty = crate::empty(b, ty, &operands[1..]);
+    Some(Build.fill(b, operands[0], empty))
+}
+
+/// `dest` with what the region of `op` yields for the indices of each element. It uses up that region.
+fn fill_from_region(b: &mut Builder, op: Op, dest: Value) -> Value {
+    let (old, rank) = (op.entry(b, 0), dest.ty(b).dims().len());
+    let end = old.terminator(b);
+    let element = end.operand(b, 0);
+    if old.first(b) == Some(end) && element.block(b) != Some(old) {
+        return Build.fill(b, element, dest);
+    }
+    parallel_nest(b, &[], &[dest], |b, arguments| {
+        let (indices, body) = (loop_indices(b, rank), arguments[0].block(b).expect("an argument has a block"));
+        b.inline_block(old, InsertPoint::End(body), &indices);
+        let element = end.operand(b, 0);
+        b.erase(end);
+        vec![element]
+    })[0]
+}
+
+fn generate(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
+    let sizes = op.operands(b).to_vec();
+    let empty = crate::empty(b, ty, &sizes);
+    Some(fill_from_region(b, op, empty))
+}
+
+/// `whole` with `part` at `offsets`. An empty part is left out, since its window may start past the end.
+fn place(b: &mut Builder, part: Value, whole: Value, offsets: &[Mixed]) -> Value {
+    let mut sizes = sizes(b, part);
+    if sizes.contains(&Mixed::Static(0)) {
+        return whole;
+    }
+    for (size, _) in sizes.iter_mut().zip(part.ty(b).dims()).filter(|&(_, &extent)| extent == DYNAMIC) {
+        *size = arith::materialize(b, *size).into();
+    }
+    crate::insert_slice(b, part, whole, &Window::contiguous(offsets, &sizes))
+}
+
+fn pad(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
+    let (source, before, after) = (op.operand(b, 0), Pad(op).before(b), Pad(op).after(b));
+    // `nofold` asks for a copy.
+    if Pad(op).nofold(b).is_some() || before.iter().chain(&after).any(|width| matches!(width, Mixed::Static(..0))) {
+        return None;
+    }
+    let mut padded = sizes(b, source);
+    for (dimension, size) in padded.iter_mut().enumerate().filter(|&(it, _)| ty.dims()[it] == DYNAMIC) {
+        *size = sum(b, &[*size, before[dimension], after[dimension]]);
+    }
+    let empty = Build.empty(b, ty, &padded);
+    let filled = fill_from_region(b, op, empty);
+    Some(place(b, source, filled, &before))
+}
+
+fn concat(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
+    let (along, parts) = (Concat(op).dim(b) as usize, op.operands(b).to_vec());
+    let (mut whole_sizes, mut total, mut placed) = (sizes(b, parts[0]), Mixed::Static(0), Vec::new());
+    for &part in &parts {
+        placed.push((part, total));
+        let length = Build.size(b, part, along);
+        total = match (total, length) {
+            (Mixed::Static(total), Mixed::Static(length)) => Mixed::Static(total.saturating_add(length)),
+            _ => sum(b, &[total, length]),
+        };
+    }
+    whole_sizes[along] = total;
+    // The parts go in as they are made, so that each can be computed in what holds the earlier ones.
+    let maker = |part: Value| part.defining_op(b).filter(|it| it.block(b) == op.block(b));
+    placed.sort_by(|&(first, _), &(second, _)| match (maker(first), maker(second)) {
+        (Some(first), Some(second)) if first != second => second.is_before(b, first).cmp(&first.is_before(b, second)),
+        (first, second) => first.is_some().cmp(&second.is_some()),
+    });
+    let (empty, mut offsets) = (Build.empty(b, ty, &whole_sizes), vec![Mixed::Static(0); whole_sizes.len()]);
+    Some(placed.into_iter().fold(empty, |whole, (part, offset)| {
+        offsets[along] = offset;
+        place(b, part, whole, &offsets)
+    }))
+}
+
+fn bitcast(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
+    let source = op.operand(b, 0);
+    // `arith.bitcast` takes no other integers.
+    if ![source.ty(b), ty].iter().all(|ty| ty.element().is_signless() || ty.element().is_float()) {
+        return None;
+    }
+    let sizes = sizes(b, source);
+    let (empty, identity) = (Build.empty(b, ty, &sizes), AffineMap::identity(sizes.len()));
+    let cast = |b: &mut Builder, it: &[Value]| vec![arith::Bitcast::draft(it[0]).returning(ty.element()).value(b)];
+    Some(parallel_nest(b, &[(source, identity)], &[empty], cast)[0])
+}
+
+fn gather(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
+    let (source, coordinates, gathered) = (op.operand(b, 0), op.operand(b, 1), Gather(op).gather_dims(b));
+    let (rank, batch) = (source.ty(b).dims().len(), coordinates.ty(b).dims().len() - 1);
+    let is_gathered = |dimension: &usize| gathered.contains(&(*dimension as i64));
+    let kept: Vec<usize> = (0..rank).filter(|it| ty.dims().len() == batch + rank || !is_gathered(it)).collect();
+    let mut result_sizes = sizes(b, coordinates)[..batch].to_vec();
+    result_sizes.extend(kept.iter().map(|it| if is_gathered(it) { 1.into() } else { Build.size(b, source, *it) }));
+    let empty = Build.empty(b, ty, &result_sizes);
+    let look_up = |b: &mut Builder, _: &[Value]| {
+        let (loops, mut indices) = (loop_indices(b, result_sizes.len()), vec![None; rank]);
+        kept.iter().zip(&loops[batch..]).for_each(|(&dimension, &index)| indices[dimension] = Some(index));
+        for (position, &dimension) in gathered.iter().enumerate() {
+            let last = arith::index(b, position as i64);
+            let mut index = crate::extract(b, coordinates, &[&loops[..batch], &[last]].concat());
+            if !index.ty(b).is_index() {
+                index = arith::IndexCast::draft(index).returning(Type::index()).value(b);
+            }
+            indices[dimension as usize] = Some(index);
+        }
+        vec![crate::extract(b, source, &indices.into_iter().flatten().collect::<Vec<_>>())]
+    };
+    Some(parallel_nest(b, &[], &[empty], look_up)[0])
+}
