@@ -28,6 +28,10 @@ impl RegionFlow for ForFlow {
         Some(upper.max(lower).abs_diff(lower).div_ceil(For(op).step(ir).unsigned_abs()))
     }
 
+    fn counter(&self, ir: &Ir, op: Op) -> Option<(Value, i64)> {
+        Some((op.entry(ir, 0).argument(ir, 0), For(op).step(ir)))
+    }
+
     fn append_operands(&self, ir: &mut Ir, op: Op, values: &[Value]) {
         let inits = [For(op).inits(ir), values].concat();
         ir.set_field(op, "inits", &inits);

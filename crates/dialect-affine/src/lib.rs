@@ -3,6 +3,7 @@
 //! **Upstream** also verifies that the operands of loops and accesses are valid dimensions and symbols. Nothing here
 //! depends on that, so it is not checked; rewrites keep it true where it was.
 
+mod bufferize;
 mod build;
 mod compose;
 #[cfg(feature = "eval")]

@@ -2,7 +2,31 @@
 //!
 //! An op needs none of these to be bufferized. Each that it has lets one more pass see through it.
 
-use tenbuf_ir::{AffineMap, Builder, Ir, Mixed, Op, Type, Use, Value, inventory};
+use tenbuf_ir::{AffineMap, Attr, Builder, Ir, Mixed, Op, Type, Use, Value, inventory, register_model};
+
+use crate::{AllocTensor, ToTensor};
+
+/// A `to_tensor` that makes no promise about its buffer is the buffer's contents at that moment, so it is a copy.
+struct Snapshot;
+register_model!(Decomposition: Snapshot => ToTensor);
+
+impl Decomposition for Snapshot {
+    fn decompose(&self, b: &mut Builder, op: Op) -> bool {
+        let (view, ty) = (ToTensor(op), op.result(b, 0).ty(b));
+        if view.restrict(b).is_some() || !ty.is_tensor() || ty.rank().is_none() {
+            return false;
+        }
+        let buffer = view.buffer(b);
+        let contents = ToTensor::draft(buffer).attr("restrict", Attr::unit()).returning(ty).value(b);
+        let copy = AllocTensor::draft(&[], Some(contents), None).returning(ty).value(b);
+        b.replace(op, &[copy]);
+        true
+    }
+
+    fn is_required(&self) -> bool {
+        true
+    }
+}
 
 /// An op that can be written with others that name their destinations.
 pub trait Decomposition: Sync {
@@ -30,7 +54,8 @@ pub trait Rearrangement: Sync {
     /// That operand, and the map from the indices of an element of the result to those of the operand.
     fn source(&self, ir: &Ir, op: Op) -> Option<(Use, AffineMap)>;
 
-    /// For a reshape: builds `tensor`, which has the type of the result, in the shape of the operand.
+    /// For a reshape: builds `tensor`, which has the type of the result, in the shape of the operand. It
+    /// declines if that would need a copy.
     fn undo(&self, _b: &mut Builder, _op: Op, _tensor: Value) -> Option<Value> {
         None
     }

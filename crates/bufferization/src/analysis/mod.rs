@@ -12,6 +12,7 @@
 mod annotate;
 mod classes;
 mod decide;
+mod exchange;
 mod gather;
 mod graph;
 mod liveness;

@@ -110,13 +110,15 @@ impl State<'_> {
             self.find_equivalents(self.graph.post_order[index]);
         }
         let mut extra = Vec::new();
-        for node in self.graph.post_order.iter().map(|&op| &self.graph[op]).filter(|_| !self.copy_before_write) {
-            if let Some(model) = node.model {
-                model.verify_analysis(node.op, self)?;
-                extra.extend(
-                    model.extra_copies(node.op, self).into_iter().filter_map(|slot| self.graph.operand_id(slot)),
-                );
+        for index in 0..self.graph.post_order.len() {
+            let id = self.graph.post_order[index];
+            let Some(model) = self.graph[id].model.filter(|_| !self.copy_before_write) else { continue };
+            model.verify_analysis(self.graph[id].op, self)?;
+            let mut copies = model.extra_copies(self.graph[id].op, self);
+            if self.options.exchange_loop_buffers && !copies.is_empty() {
+                copies = self.exchange(id).unwrap_or(copies);
             }
+            extra.extend(copies.into_iter().filter_map(|slot| self.graph.operand_id(slot)));
         }
         for operand in extra {
             if self.graph[operand].decision == Decision::InPlace {

@@ -1,3 +1,71 @@
 //! `--bufferization-pipeline`, and the passes with which it removes copies and temporaries.
+//!
+//! **Invariant:** each pass keeps the value of every tensor that has contents, and leaves the decision of what may
+//! share a buffer to the analysis. A rewrite that turns out not to pay therefore costs a buffer, never a wrong result.
 
+mod carried_tiles;
+mod decompose;
+mod destinations;
+mod edit;
+mod hoist_reads;
+mod overwrite;
 mod pipeline;
+mod read_through;
+mod recompute;
+mod self_copies;
+mod usage;
+
+use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
+use tenbuf_ir::{Ir, Op, Result, register_pass};
+
+use self::usage::Usage;
+use crate::lifetimes::functions;
+
+/// A pass that rewrites each function by how its tensors are used, and counts its changes under this name.
+struct PerFunction(&'static str, fn(&mut Ir, &mut Usage) -> u64);
+
+impl Pass for PerFunction {
+    fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
+        let mut usage = Usage::default();
+        for function in functions(ir, roots) {
+            usage.survey(ir, function.0);
+            cx.count(self.0, self.1(ir, &mut usage));
+        }
+        Ok(())
+    }
+}
+
+register_pass!(
+    PassDef::new("decompose-tensor-ops", "Write ops that make a tensor as ops that write to an empty one", |options| {
+        Ok(Box::new(decompose::Decompose { only_required: options.flag("only-required") }))
+    })
+    .with_options(&[OptionDef::flag("only-required", false, "Leave the ops that have a buffer form as they are")])
+);
+
+register_pass!(PassDef::new("read-through-rearrangements", "Read transposes and broadcasts through index maps", |_| {
+    Ok(Box::new(PerFunction("removed", read_through::run)))
+}));
+
+register_pass!(PassDef::new("use-carried-tiles", "Take a loop's tiles from the tensor that it carries", |_| {
+    Ok(Box::new(PerFunction("redirected", carried_tiles::run)))
+}));
+
+register_pass!(PassDef::new("recompute-destinations", "Give each writer its own fill or empty tensor", |_| {
+    Ok(Box::new(PerFunction("recomputed", recompute::run)))
+}));
+
+register_pass!(PassDef::new("hoist-tensor-reads", "Move small reads above the writes that they conflict with", |_| {
+    Ok(Box::new(PerFunction("hoisted", hoist_reads::run)))
+}));
+
+register_pass!(PassDef::new("overwrite-dying-inputs", "Let elementwise ops write to an input that dies there", |_| {
+    Ok(Box::new(PerFunction("overwritten", overwrite::run)))
+}));
+
+register_pass!(PassDef::new("compute-in-destination", "Compute tensors where they are inserted or carried", |_| {
+    Ok(Box::new(PerFunction("redirected", destinations::run)))
+}));
+
+register_pass!(PassDef::new("remove-self-copies", "Remove copies between two views of the same elements", |_| {
+    Ok(Box::new(self_copies::RemoveSelfCopies))
+}));

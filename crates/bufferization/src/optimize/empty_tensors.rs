@@ -40,20 +40,30 @@ impl Pass for ToAllocTensor {
     }
 }
 
-pub(super) struct Eliminate;
+pub(crate) struct Eliminate {
+    /// Leave the insertions into tensors as they are.
+    pub(crate) only_into_buffers: bool,
+}
 
 impl Pass for Eliminate {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
+        self.run_on(ir, roots, roots == [ir.root()], cx)
+    }
+}
+
+impl Eliminate {
+    pub(crate) fn run_on(&self, ir: &mut Ir, roots: &[Op], function_boundaries: bool, cx: &mut PassContext) -> Result<()> {
         let mut options = BufferizeOptions::default();
         options.allow_return_allocs_from_loops = true;
-        options.function_boundaries = roots == [ir.root()];
+        options.function_boundaries = function_boundaries;
         let decisions = analyze_with(ir, roots, &options, &Symbols::new(ir), None)?;
         let mut state = State { decisions, ..State::default() };
         for function in functions(ir, roots) {
             state.timeline.number(ir, function);
-            let ops = state.timeline.ops().to_vec();
+            let mut ops = state.timeline.ops().to_vec();
             state.touches =
                 ops.iter().filter(|&&op| touches_memory(ir, op)).map(|&op| state.timeline.span(op).first).collect();
+            ops.retain(|op| !self.only_into_buffers || op.operand_types(ir).any(|ty| ty.is_memref()));
             let eliminated = ops.into_iter().map(|op| state.eliminate_into(ir, op)).sum();
             cx.count("eliminated", eliminated);
         }

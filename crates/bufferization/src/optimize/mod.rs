@@ -15,6 +15,7 @@ mod stack;
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
+pub(crate) use self::empty_tensors::Eliminate;
 pub(crate) use self::hoist::{hoist_with_free, outside_loops};
 pub(crate) use self::liveness::free_early;
 use crate::lifetimes::{Calls, Lifetimes, functions};
@@ -37,7 +38,7 @@ impl<F: Fn(&mut Ir, &Lifetimes) -> u64 + Send + Sync> Pass for PerFunction<F> {
 register_pass!(PassDef::new(
     "eliminate-empty-tensors",
     "Compute tensors in the destinations they are copied to",
-    |_| { Ok(Box::new(empty_tensors::Eliminate)) }
+    |_| { Ok(Box::new(Eliminate { only_into_buffers: false })) }
 ));
 
 register_pass!(PassDef::new("empty-tensor-to-alloc-tensor", "Give each empty tensor an allocation", |_| {

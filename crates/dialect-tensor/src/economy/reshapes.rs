@@ -1,9 +1,14 @@
 //! Reshapes and casts as maps of indices, and their inverses.
 
 use tenbuf_dialect_bufferization::Rearrangement;
-use tenbuf_ir::{AffineExpr, AffineMap, Builder, DYNAMIC, Ir, Op, Use, Value, register_model};
+use tenbuf_dialect_memref as memref;
+use tenbuf_ir::bufferize::cast_buffer_type;
+use tenbuf_ir::{AffineExpr, AffineMap, Builder, DYNAMIC, Ir, Op, Type, Use, Value, Window, register_model};
 
-use crate::{Cast, CollapseShape, ExpandShape};
+use crate::{Cast, CollapseShape, ExpandShape, ExtractSlice};
+
+/// How many views are looked through for a layout.
+const REACH: usize = 16;
 
 struct Reshaping;
 register_model!(Rearrangement: Reshaping => ExpandShape, CollapseShape, Cast);
@@ -17,6 +22,21 @@ fn strides(shape: &[i64], group: &[usize]) -> Option<Vec<(usize, i64)>> {
         Some((dimension, stride))
     };
     group.iter().rev().filter(|&&dimension| shape[dimension] != 1).map(stride).collect()
+}
+
+/// The buffer that `tensor` is, if what it is a view of has the identity layout. It looks through `reach` views.
+fn likely_buffer(ir: &Ir, tensor: Value, reach: usize) -> Option<Type> {
+    let (ty, maker) = (tensor.ty(ir), tensor.defining_op(ir));
+    let source = |op: Op| likely_buffer(ir, op.operand(ir, 0), reach.checked_sub(1)?);
+    match maker {
+        Some(op) if op.is::<ExtractSlice>(ir) => memref::subview_type(source(op)?, &Window::of(ir, op), ty.dims()),
+        Some(op) if op.is::<ExpandShape>(ir) => {
+            memref::expanded_type(source(op)?, ty.dims(), &ExpandShape(op).reassociation(ir))
+        }
+        Some(op) if op.is::<CollapseShape>(ir) => memref::collapsed_type(source(op)?, &CollapseShape(op).reassociation(ir)),
+        Some(op) if op.is::<Cast>(ir) => Some(cast_buffer_type(source(op)?, ty)),
+        _ => Some(Type::memref(ty.shape()?, ty.element(), None, None)),
+    }
 }
 
 impl Rearrangement for Reshaping {
@@ -52,6 +72,8 @@ impl Rearrangement for Reshaping {
             return Some(crate::cast(b, tensor, ty));
         } else if ty.dims().contains(&DYNAMIC) {
             return None;
+        } else if let Some(expand) = op.cast::<ExpandShape>(b) {
+            memref::is_surely_collapsible(likely_buffer(b, tensor, REACH)?, &expand.reassociation(b)).then_some(())?;
         }
         Some(match op.is::<ExpandShape>(b) {
             true => CollapseShape::draft(tensor, &ExpandShape(op).reassociation(b)).returning(ty).value(b),

@@ -58,6 +58,8 @@ pub struct BufferizeOptions {
     pub check_parallel_regions: bool,
     /// Let a write stay in place when it is visibly apart from all that is live. Upstream does not.
     pub disjoint_windows: bool,
+    /// Let a loop hand a buffer to another position for its next trip, rather than a copy. Upstream does not.
+    pub exchange_loop_buffers: bool,
     /// The order of the decisions.
     pub heuristic: Heuristic,
     /// The alignment of new buffers in bytes; 0 for none.
@@ -91,6 +93,7 @@ impl Default for BufferizeOptions {
             dialect_filter: Vec::new(),
             check_parallel_regions: true,
             disjoint_windows: false,
+            exchange_loop_buffers: false,
             heuristic: Heuristic::BottomUp,
             alignment: 64,
             must_infer_memory_space: false,

@@ -1,0 +1,35 @@
+//! `--remove-self-copies`: a copy goes if both its buffers are reshapes or casts of one buffer, in one shape.
+//!
+//! `--compute-in-destination` leaves these where it went through a reshape.
+
+use tenbuf_dialect_memref as memref;
+use tenbuf_ir::pass::{Pass, PassContext};
+use tenbuf_ir::{Ir, Op, Result, Value};
+
+use super::edit::erase_if_unused;
+
+/// How many views are looked through.
+const REACH: usize = 32;
+
+pub(super) struct RemoveSelfCopies;
+
+/// The buffer that has the elements of `view`, in the same row-major order.
+fn unshaped(ir: &Ir, view: Value) -> Option<Value> {
+    let keeps_order =
+        |op: &Op| op.is::<memref::ExpandShape>(ir) || op.is::<memref::CollapseShape>(ir) || op.is::<memref::Cast>(ir);
+    std::iter::successors(Some(view), |it| Some(it.defining_op(ir).filter(keeps_order)?.operand(ir, 0))).take(REACH).last()
+}
+
+impl Pass for RemoveSelfCopies {
+    fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
+        let copies = roots.iter().flat_map(|root| root.walk(ir)).filter(|op| op.is::<memref::CopyOp>(ir));
+        let needless: Vec<Op> = copies.filter(|op| unshaped(ir, op.operand(ir, 0)) == unshaped(ir, op.operand(ir, 1))).collect();
+        cx.count("removed", needless.len() as u64);
+        for op in needless {
+            let buffers = [op.operand(ir, 0), op.operand(ir, 1)];
+            ir.erase(op);
+            buffers.into_iter().for_each(|buffer| erase_if_unused(ir, buffer));
+        }
+        Ok(())
+    }
+}
