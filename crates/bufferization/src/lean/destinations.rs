@@ -8,10 +8,11 @@
 //! **Cost:** each value joins one chain, and at most [`MAX_TRIED`] starts are tried for each.
 
 use smallvec::SmallVec;
-use tenbuf_dialect_bufferization::{Insertion, Rearrangement, Uniform};
+use tenbuf_dialect_bufferization::{Insertion, Rearrangement, Tensors, Uniform};
 use tenbuf_ir::bufferize::{Access, Bufferizable, Part, Relation};
+use tenbuf_ir::decl::Trait;
 use tenbuf_ir::hashbrown::HashSet;
-use tenbuf_ir::interfaces::RegionFlow;
+use tenbuf_ir::interfaces::{Function, RegionFlow};
 use tenbuf_ir::{Builder, Ir, Op, Use, Value};
 
 use super::edit::{anchor_of, erase_if_unused, late_definitions, move_before, redirect};
@@ -57,6 +58,23 @@ pub(super) fn run(ir: &mut Ir, usage: &mut Usage) -> u64 {
                 for (slot, argument) in edge.operands.zip(edge.inputs).filter(|_| is_round) {
                     changed += u64::from(state.start_in_argument(ir, slot, argument).is_some());
                 }
+            }
+        }
+    }
+    changed
+}
+
+/// `--compute-results-apart`: a public function must return a copy of an argument, so a result that would merely
+/// overwrite one starts in a new tensor.
+pub(super) fn results_apart(ir: &mut Ir, usage: &mut Usage) -> u64 {
+    let (mut state, mut changed) = (State { usage, claimed: HashSet::new() }, 0);
+    for op in usage.ops() {
+        let function = op.parent(ir).and_then(|parent| Function::of(ir, parent));
+        let Some(function) = function.filter(|it| op.has(ir, Trait::ReturnLike) && it.is_public(ir)) else { continue };
+        for slot in op.slots(ir) {
+            let origin = usage.origin(slot.get(ir));
+            if origin.is_argument(ir) && origin.block(ir) == function.body(ir).entry(ir) && origin.ty(ir).is_tensor() {
+                changed += u64::from(state.start_anew(ir, slot).is_some());
             }
         }
     }
@@ -159,6 +177,14 @@ impl State<'_> {
                 _ => true,
             }
         })
+    }
+
+    fn start_anew(&mut self, ir: &mut Ir, end: Use) -> Option<()> {
+        let (slot, tensors) = (self.chain(ir, end).starts.last()?.slot, Tensors::builder()?);
+        let (old, user) = (slot.get(ir), slot.owner(ir));
+        let empty = tensors.empty_like(&mut Builder::before(ir, user), old);
+        redirect(ir, slot, empty);
+        Some(())
     }
 
     /// Starts the chain that ends in `passed` in `argument`, which it replaces on the next trip.

@@ -3,6 +3,7 @@
 //! **Invariant:** each pass keeps the value of every tensor that has contents, and leaves the decision of what may
 //! share a buffer to the analysis. A rewrite that turns out not to pay therefore costs a buffer, never a wrong result.
 
+mod bounded;
 mod carried_tiles;
 mod decompose;
 mod destinations;
@@ -13,6 +14,7 @@ mod pipeline;
 mod read_through;
 mod recompute;
 mod self_copies;
+mod subviews;
 mod usage;
 
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
@@ -68,4 +70,16 @@ register_pass!(PassDef::new("compute-in-destination", "Compute tensors where the
 
 register_pass!(PassDef::new("remove-self-copies", "Remove copies between two views of the same elements", |_| {
     Ok(Box::new(self_copies::RemoveSelfCopies))
+}));
+
+register_pass!(PassDef::new("compute-results-apart", "Compute public results in new tensors, not in arguments", |_| {
+    Ok(Box::new(PerFunction("redirected", destinations::results_apart)))
+}));
+
+register_pass!(PassDef::new("bound-loop-allocations", "Give a tile's temporary a buffer of static size", |_| {
+    Ok(Box::new(bounded::BoundLoopAllocations))
+}));
+
+register_pass!(PassDef::new("expand-ambiguous-subviews", "Spell out the subviews that MLIR 22 cannot lower", |_| {
+    Ok(Box::new(subviews::ExpandAmbiguousSubviews))
 }));

@@ -46,13 +46,20 @@ fn create(given: &PassOptions) -> Result<Box<dyn Pass>, String> {
         pipeline.push("read-through-rearrangements", "")?;
     }
     pipeline.push("use-carried-tiles", "")?.push("recompute-destinations", "")?.push("hoist-tensor-reads", "")?;
+    if !given.flag("donate-arguments") {
+        pipeline.push("compute-results-apart", "")?;
+    }
     pipeline.push("overwrite-dying-inputs", "")?.push("compute-in-destination", "")?;
     pipeline.push_pass("eliminate-empty-tensors", ComputeInBuffers);
     pipeline.push_pass("one-shot-bufferize", EveryModule(OneShotBufferize::new(options)));
     pipeline.push("canonicalize", "")?.push("cse", "")?.push("remove-self-copies", "")?.push("canonicalize", "")?;
     pipeline.push("drop-equivalent-buffer-results", &donate)?;
     pipeline.push("buffer-deallocation-pipeline", "")?;
-    pipeline.push(if given.flag("plan-memory") { "plan-memory" } else { "optimize-allocation-liveness" }, "")?;
+    match given.flag("plan-memory") {
+        true => pipeline.push("bound-loop-allocations", "")?.push("plan-memory", "")?,
+        false => pipeline.push("optimize-allocation-liveness", "")?,
+    };
+    pipeline.push("expand-ambiguous-subviews", "")?;
     Ok(Box::new(pipeline))
 }
 
