@@ -94,7 +94,8 @@ impl Indexing for StructuredEconomy {
         let others = || maps.iter().zip(op.operands(ir)).filter(|&(_, &other)| other != value).map(|(map, _)| map);
         let has_extent = |dim| others().chain([&new]).any(|map| map.results().contains(&AffineExpr::dim(dim)));
         // A division in the innermost loop would cost more than the temporary.
-        let is_slow = |expr: &AffineExpr| expr.walk().any(|part| divides(part) && loops > 0 && part.uses_dim(loops - 1));
+        let is_slow =
+            |expr: &AffineExpr| expr.walk().any(|part| divides(part) && loops > 0 && part.uses_dim(loops - 1));
         (0..loops).all(has_extent)
             && !new.results().iter().any(is_slow)
             && op.operand_types(ir).all(|ty| ty.encoding().is_none())

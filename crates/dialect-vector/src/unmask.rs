@@ -13,7 +13,8 @@ impl Decomposition for Unmask {
     fn decompose(&self, b: &mut Builder, op: Op) -> bool {
         let (end, mask, passthru) = (op.entry(b, 0).terminator(b), Mask(op).mask(b), Mask(op).passthru(b));
         let Some(masked) = end.prev(b).filter(|it| it.operand_types(b).any(|ty| ty.is_tensor())) else { return false };
-        if passthru.is_some() && !masked.is::<Gather>(b) || Transfer::of(b, masked).is_none() && !masked.is::<Gather>(b) {
+        if passthru.is_some() && !masked.is::<Gather>(b) || Transfer::of(b, masked).is_none() && !masked.is::<Gather>(b)
+        {
             return false;
         }
         let own = masked.field(b, "mask").next().map(|slot| slot.get(b));

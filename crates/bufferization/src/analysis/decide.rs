@@ -59,7 +59,12 @@ impl State<'_> {
         let (writer, places) = (&self.graph[write], &self.places);
         match (span.kind, span.read) {
             (SpanKind::Except(window), _) => places.is_within(writer.extent, window),
-            (SpanKind::Within(extent), _) => places.are_disjoint(writer.extent, extent),
+            (SpanKind::Within(extent), _) => {
+                // To put a value back where it lies changes nothing.
+                let puts_back = |other| self.graph[other].is_put_back && self.graph[other].value == span.value;
+                places.are_disjoint(writer.extent, extent)
+                    || (writer.is_insertion && self.graph.operands_of(writer.op).any(puts_back))
+            }
             (SpanKind::Shared, _) => {
                 places.is_within(writer.extent, self.graph[span.value].place.extent)
                     && places

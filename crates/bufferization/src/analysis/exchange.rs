@@ -33,7 +33,9 @@ impl State<'_> {
             let start = self.graph.region_of(ir, region)?.start;
             let given = &edges.iter().find(|edge| edge.to == Some(region))?.inputs;
             let (mut holders, mut seen) = (HashMap::new(), HashSet::new());
-            for (index, argument) in given.iter().enumerate().filter_map(|(at, &it)| Some((at, self.graph.value_id(it)?))) {
+            for (index, argument) in
+                given.iter().enumerate().filter_map(|(at, &it)| Some((at, self.graph.value_id(it)?)))
+            {
                 self.graph[argument].is_writable.then_some(())?;
                 holders.entry(self.classes.find(argument)).or_insert_with(Vec::new).push(index);
             }
@@ -46,7 +48,8 @@ impl State<'_> {
                 }
                 let sources = holders.get(&class).map_or(&[][..], Vec::as_slice);
                 sources.iter().for_each(|&source| _ = groups.union(index, source));
-                let is_tied = entry.inputs.get(index).zip(results.get(index)).is_some_and(|(a, b)| a.ty(ir) == b.ty(ir));
+                let is_tied =
+                    entry.inputs.get(index).zip(results.get(index)).is_some_and(|(a, b)| a.ty(ir) == b.ty(ir));
                 if sources.iter().any(|&source| source != index || !is_tied) {
                     crossing.push((index, slot));
                 }
@@ -54,7 +57,9 @@ impl State<'_> {
         }
         let mut is_open = vec![false; count];
         let exchanging: HashSet<usize> = crossing.iter().map(|&(index, _)| groups.find(index)).collect();
-        for (index, initial) in entry.operands.clone().enumerate().filter_map(|(at, it)| Some((at, self.graph.operand_id(it)?))) {
+        for (index, initial) in
+            entry.operands.clone().enumerate().filter_map(|(at, it)| Some((at, self.graph.operand_id(it)?)))
+        {
             self.graph[initial].access.writes().then_some(())?;
             is_open[groups.find(index)] |= exchanging.contains(&groups.find(index)) && !self.is_sealed(initial);
         }

@@ -20,7 +20,8 @@ pub(super) struct BoundLoopAllocations;
 
 impl Pass for BoundLoopAllocations {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
-        let frees: Vec<Op> = roots.iter().flat_map(|root| root.walk(ir)).filter(|op| op.is::<memref::Dealloc>(ir)).collect();
+        let frees: Vec<Op> =
+            roots.iter().flat_map(|root| root.walk(ir)).filter(|op| op.is::<memref::Dealloc>(ir)).collect();
         cx.count("bounded", frees.into_iter().filter_map(|free| bound(ir, free)).count() as u64);
         Ok(())
     }
@@ -30,7 +31,8 @@ fn bound(ir: &mut Ir, free: Op) -> Option<()> {
     let (buffer, tensors) = (free.operand(ir, 0), Tensors::builder()?);
     let (alloc, ty) = (buffer.defined_by::<memref::Alloc>(ir)?, buffer.ty(ir));
     let is_loop = |op: Op| op.model::<dyn RegionFlow>(ir).is_some_and(|flow| flow.is_loop(ir, op));
-    let is_plain = ty.layout().is_none() && !ty.has_static_shape() && alloc.0.discardable_attrs(ir).entries().is_empty();
+    let is_plain =
+        ty.layout().is_none() && !ty.has_static_shape() && alloc.0.discardable_attrs(ir).entries().is_empty();
     if !is_plain || alloc.0.block(ir) != free.block(ir) || !free.ancestors(ir).take(REACH).any(is_loop) {
         return None;
     }

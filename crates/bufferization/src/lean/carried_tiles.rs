@@ -5,7 +5,7 @@
 //! the windows of different trips are apart.
 
 use smallvec::SmallVec;
-use tenbuf_dialect_bufferization::Tensors;
+use tenbuf_dialect_bufferization::{Insertion, Tensors};
 use tenbuf_ir::bufferize::{Bufferizable, Part, Subset};
 use tenbuf_ir::hashbrown::HashMap;
 use tenbuf_ir::interfaces::RegionFlow;
@@ -24,11 +24,17 @@ fn subset(ir: &Ir, op: Op) -> Option<Subset> {
     op.model::<dyn Bufferizable>(ir)?.subset(op, ir)
 }
 
-pub(super) fn run(ir: &mut Ir, usage: &mut Usage) -> u64 {
+/// Whether `op` inserts into a tensor that a region is given.
+pub(super) fn concerns(ir: &Ir, op: Op) -> bool {
+    let is_carried = |value: &Value| value.is_argument(ir) && value.owner(ir).model::<dyn RegionFlow>(ir).is_some();
+    op.model::<dyn Insertion>(ir).is_some() && op.operands(ir).iter().any(|it| it.ty(ir).is_tensor() && is_carried(it))
+}
+
+pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
     // The slices that each block takes of tensors from outside it.
     let mut slices = HashMap::<(Option<Block>, Value, Window), SmallVec<[Use; 2]>>::new();
     let mut changed = 0;
-    for op in usage.ops() {
+    for &op in usage.ops() {
         let block = anchor_of(ir, op).block(ir);
         if !block.and_then(|it| it.parent(ir)).is_some_and(|parent| parent.model::<dyn RegionFlow>(ir).is_some()) {
             continue;
@@ -36,7 +42,9 @@ pub(super) fn run(ir: &mut Ir, usage: &mut Usage) -> u64 {
         let Some(Subset { whole, window, part, .. }) = subset(ir, op) else { continue };
         let tensor = whole.get(ir);
         match part {
-            Part::Extracted(_) if tensor.block(ir) != block => slices.entry((block, tensor, window)).or_default().push(whole),
+            Part::Extracted(_) if tensor.block(ir) != block => {
+                slices.entry((block, tensor, window)).or_default().push(whole)
+            }
             Part::Inserted(_) if !slices.is_empty() && tensor.block(ir) == block && !usage.is_pinned(tensor) => {
                 for initial in initial_values(ir, usage, op, tensor, &window) {
                     for slot in slices.remove(&(block, initial, window.clone())).unwrap_or_default() {

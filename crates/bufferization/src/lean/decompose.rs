@@ -27,7 +27,8 @@ fn maps_elements(ir: &Ir, op: Op) -> bool {
 
 impl Pass for Decompose {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
-        let model = |ir: &Ir, op: Op| op.model::<dyn Decomposition>(ir).filter(|it| it.is_required() || !self.only_required);
+        let model =
+            |ir: &Ir, op: Op| op.model::<dyn Decomposition>(ir).filter(|it| it.is_required() || !self.only_required);
         let all = roots.iter().flat_map(|root| root.walk(ir).skip(1));
         let ops: Vec<Op> = all.filter(|&op| model(ir, op).is_some() || maps_elements(ir, op)).collect();
         let mut changed = 0;

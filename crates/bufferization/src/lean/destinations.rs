@@ -13,10 +13,11 @@ use tenbuf_ir::bufferize::{Access, Bufferizable, Part, Relation};
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::hashbrown::HashSet;
 use tenbuf_ir::interfaces::{Function, RegionFlow};
-use tenbuf_ir::{Builder, Ir, Op, Use, Value};
+use tenbuf_ir::{Builder, Ir, Mixed, Op, Use, Value, Window};
 
 use super::edit::{anchor_of, erase_if_unused, late_definitions, move_before, redirect};
 use super::usage::{Role, Usage, is_empty};
+use crate::analysis::has_tensors;
 
 const MAX_TRIED: usize = 8;
 const MAX_RESHAPES: usize = 8;
@@ -44,10 +45,21 @@ struct State<'a> {
     claimed: HashSet<Value>,
 }
 
-pub(super) fn run(ir: &mut Ir, usage: &mut Usage) -> u64 {
+pub(super) fn concerns(ir: &Ir, op: Op) -> bool {
+    op.model::<dyn Insertion>(ir).is_some()
+        || op.model::<dyn RegionFlow>(ir).is_some_and(|flow| flow.is_loop(ir, op) && has_tensors(ir, op))
+}
+
+/// Whether `op` writes to an argument of a public function.
+pub(super) fn writes_argument(ir: &Ir, op: Op) -> bool {
+    let is_public = |value: &Value| Function::of(ir, value.owner(ir)).is_some_and(|function| function.is_public(ir));
+    op.destinations(ir).values(ir).iter().any(is_public)
+}
+
+pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
     let (ops, mut changed) = (usage.ops(), 0);
     let mut state = State { usage, claimed: HashSet::new() };
-    for op in ops {
+    for &op in ops {
         if op.is_erased(ir) {
             continue;
         } else if let Some(model) = op.model::<dyn Insertion>(ir) {
@@ -66,9 +78,9 @@ pub(super) fn run(ir: &mut Ir, usage: &mut Usage) -> u64 {
 
 /// `--compute-results-apart`: a public function must return a copy of an argument, so a result that would merely
 /// overwrite one starts in a new tensor.
-pub(super) fn results_apart(ir: &mut Ir, usage: &mut Usage) -> u64 {
+pub(super) fn results_apart(ir: &mut Ir, usage: &Usage) -> u64 {
     let (mut state, mut changed) = (State { usage, claimed: HashSet::new() }, 0);
-    for op in usage.ops() {
+    for &op in usage.ops() {
         let function = op.parent(ir).and_then(|parent| Function::of(ir, parent));
         let Some(function) = function.filter(|it| op.has(ir, Trait::ReturnLike) && it.is_public(ir)) else { continue };
         for slot in op.slots(ir) {
@@ -83,7 +95,7 @@ pub(super) fn results_apart(ir: &mut Ir, usage: &mut Usage) -> u64 {
 
 impl State<'_> {
     /// The chain that ends in `end`, as far as nothing else depends on the layout of its buffer or writes to it.
-    fn chain(&mut self, ir: &Ir, end: Use) -> Chain {
+    fn chain(&mut self, ir: &Ir, end: Use, is_contiguous: bool) -> Chain {
         let (usage, block) = (self.usage, anchor_of(ir, end.owner(ir)).block(ir));
         let (mut chain, mut slot) = (Chain::default(), end);
         // The takers and the reshapes of the current base that are part of the chain.
@@ -95,14 +107,17 @@ impl State<'_> {
             let Some((source, relation)) = source.filter(|_| self.claimed.insert(value)) else { return chain };
             let (op, access) = (source.owner(ir), usage.access(ir, source));
             if relation == Relation::Reshaped || source.get(ir).ty(ir) != value.ty(ir) {
-                if op.model::<dyn Rearrangement>(ir).is_none() || access.writes() || chain.reshapes.len() == MAX_RESHAPES {
+                if op.model::<dyn Rearrangement>(ir).is_none()
+                    || access.writes()
+                    || chain.reshapes.len() == MAX_RESHAPES
+                {
                     return chain;
                 }
                 chain.reshapes.push(op);
                 reshapes += u32::from(access.reads());
             }
             if access.writes() {
-                if usage.uses(value).reshapes > reshapes {
+                if usage.uses(value).reshapes > reshapes && !is_contiguous {
                     return chain;
                 }
                 (takers, reshapes) = (1, 0);
@@ -123,10 +138,11 @@ impl State<'_> {
         let source = model.source(ir, op)?;
         let needed: SmallVec<[Value; 8]> = op.slots(ir).filter(|&it| it != source).map(|it| it.get(ir)).collect();
         let whole = *needed.iter().find(|value| value.ty(ir).is_tensor())?;
-        if self.is_put_back(ir, op, source.get(ir), whole) || whole.ty(ir).element() != source.get(ir).ty(ir).element() {
+        if self.is_put_back(ir, op, source.get(ir), whole) || whole.ty(ir).element() != source.get(ir).ty(ir).element()
+        {
             return None;
         }
-        let chain = self.chain(ir, source);
+        let chain = self.chain(ir, source, is_contiguous(ir, op, whole));
         let sizes = whole.ty(ir).element_count().zip(source.get(ir).ty(ir).element_count());
         let is_large = sizes.is_none_or(|(whole, part)| whole > part.saturating_mul(EARLY_RATIO));
         let earliest = chain.starts.iter().skip(1).rev().take(MAX_TRIED - 1);
@@ -173,14 +189,16 @@ impl State<'_> {
             let (value, uses) = (slot.get(ir), self.usage.uses(slot.get(ir)));
             match self.usage.role(ir, slot) {
                 _ if self.usage.is_pinned(value) => false,
-                Role::Take => (only_fills || op.model::<dyn Insertion>(ir).is_some()) && uses.readers == 0 && uses.takers <= 1,
+                Role::Take => {
+                    (only_fills || op.model::<dyn Insertion>(ir).is_some()) && uses.readers == 0 && uses.takers <= 1
+                }
                 _ => true,
             }
         })
     }
 
     fn start_anew(&mut self, ir: &mut Ir, end: Use) -> Option<()> {
-        let (slot, tensors) = (self.chain(ir, end).starts.last()?.slot, Tensors::builder()?);
+        let (slot, tensors) = (self.chain(ir, end, true).starts.last()?.slot, Tensors::builder()?);
         let (old, user) = (slot.get(ir), slot.owner(ir));
         let empty = tensors.empty_like(&mut Builder::before(ir, user), old);
         redirect(ir, slot, empty);
@@ -207,10 +225,21 @@ impl State<'_> {
                     false => last.is_erased(ir) || last.is_before(ir, op),
                 })
         };
-        let start = *self.chain(ir, passed).starts.iter().rev().find(is_possible)?;
+        let start = *self.chain(ir, passed, true).starts.iter().rev().find(is_possible)?;
         redirect(ir, start.slot, argument);
         Some(())
     }
+}
+
+/// Whether the part of `whole` that `insertion` writes has no gaps in row-major order.
+fn is_contiguous(ir: &Ir, insertion: Op, whole: Value) -> bool {
+    insertion.model::<dyn Bufferizable>(ir).and_then(|model| model.subset(insertion, ir)).is_none_or(|subset| {
+        let Window { sizes, strides, .. } = subset.window;
+        let mut inner =
+            sizes.iter().zip(whole.ty(ir).dims()).skip_while(|&(&size, _)| size == Mixed::Static(1)).skip(1);
+        strides.iter().all(|&stride| stride == Mixed::Static(1))
+            && inner.all(|(&size, &all)| size == Mixed::Static(all))
+    })
 }
 
 /// `part` as it is before `reshapes`, which give it the type of `old`; none if that would need a copy.

@@ -13,11 +13,11 @@ use super::usage::{Role, Usage};
 /// How many ops a read may pass.
 const REACH: usize = 64;
 
-pub(super) fn run(ir: &mut Ir, usage: &mut Usage) -> u64 {
+pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
     // The first op of each block that writes to each base.
     let mut writers = HashMap::<(Option<Block>, Value), Op>::new();
     let mut changed = 0;
-    for op in usage.ops() {
+    for &op in usage.ops() {
         let (mut writer, block) = (None::<Op>, op.block(ir));
         for slot in op.slots(ir).filter(|slot| slot.get(ir).ty(ir).is_tensor()) {
             let (value, base) = (slot.get(ir), usage.base(slot.get(ir)));

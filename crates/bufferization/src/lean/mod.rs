@@ -21,17 +21,26 @@ use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
 use self::usage::Usage;
+use crate::analysis::has_tensors;
 use crate::lifetimes::functions;
 
-/// A pass that rewrites each function by how its tensors are used, and counts its changes under this name.
-struct PerFunction(&'static str, fn(&mut Ir, &mut Usage) -> u64);
+/// A pass that rewrites each function by how its tensors are used.
+struct PerFunction {
+    /// What its changes are counted as.
+    counter: &'static str,
+    /// Whether an op may give it work. A function that has none is not surveyed.
+    concerns: fn(&Ir, Op) -> bool,
+    run: fn(&mut Ir, &Usage) -> u64,
+}
 
 impl Pass for PerFunction {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
         let mut usage = Usage::default();
         for function in functions(ir, roots) {
-            usage.survey(ir, function.0);
-            cx.count(self.0, self.1(ir, &mut usage));
+            if function.0.walk(ir).any(|op| (self.concerns)(ir, op)) {
+                usage.survey(ir, function.0);
+                cx.count(self.counter, (self.run)(ir, &usage));
+            }
         }
         Ok(())
     }
@@ -44,37 +53,47 @@ register_pass!(
     .with_options(&[OptionDef::flag("only-required", false, "Leave the ops that have a buffer form as they are")])
 );
 
-register_pass!(PassDef::new("read-through-rearrangements", "Read transposes and broadcasts through index maps", |_| {
-    Ok(Box::new(PerFunction("removed", read_through::run)))
-}));
+register_pass!(PassDef::new(
+    "read-through-rearrangements",
+    "Read transposes and broadcasts through index maps",
+    |_| { Ok(Box::new(PerFunction { counter: "removed", concerns: read_through::concerns, run: read_through::run })) }
+));
 
 register_pass!(PassDef::new("use-carried-tiles", "Take a loop's tiles from the tensor that it carries", |_| {
-    Ok(Box::new(PerFunction("redirected", carried_tiles::run)))
+    Ok(Box::new(PerFunction { counter: "redirected", concerns: carried_tiles::concerns, run: carried_tiles::run }))
 }));
 
 register_pass!(PassDef::new("recompute-destinations", "Give each writer its own fill or empty tensor", |_| {
-    Ok(Box::new(PerFunction("recomputed", recompute::run)))
+    Ok(Box::new(PerFunction { counter: "recomputed", concerns: has_tensors, run: recompute::run }))
 }));
 
 register_pass!(PassDef::new("hoist-tensor-reads", "Move small reads above the writes that they conflict with", |_| {
-    Ok(Box::new(PerFunction("hoisted", hoist_reads::run)))
+    Ok(Box::new(PerFunction { counter: "hoisted", concerns: has_tensors, run: hoist_reads::run }))
 }));
 
 register_pass!(PassDef::new("overwrite-dying-inputs", "Let elementwise ops write to an input that dies there", |_| {
-    Ok(Box::new(PerFunction("overwritten", overwrite::run)))
+    Ok(Box::new(PerFunction { counter: "overwritten", concerns: overwrite::concerns, run: overwrite::run }))
 }));
 
 register_pass!(PassDef::new("compute-in-destination", "Compute tensors where they are inserted or carried", |_| {
-    Ok(Box::new(PerFunction("redirected", destinations::run)))
+    Ok(Box::new(PerFunction { counter: "redirected", concerns: destinations::concerns, run: destinations::run }))
 }));
 
 register_pass!(PassDef::new("remove-self-copies", "Remove copies between two views of the same elements", |_| {
     Ok(Box::new(self_copies::RemoveSelfCopies))
 }));
 
-register_pass!(PassDef::new("compute-results-apart", "Compute public results in new tensors, not in arguments", |_| {
-    Ok(Box::new(PerFunction("redirected", destinations::results_apart)))
-}));
+register_pass!(PassDef::new(
+    "compute-results-apart",
+    "Compute public results in new tensors, not in arguments",
+    |_| {
+        Ok(Box::new(PerFunction {
+            counter: "redirected",
+            concerns: destinations::writes_argument,
+            run: destinations::results_apart,
+        }))
+    }
+));
 
 register_pass!(PassDef::new("bound-loop-allocations", "Give a tile's temporary a buffer of static size", |_| {
     Ok(Box::new(bounded::BoundLoopAllocations))

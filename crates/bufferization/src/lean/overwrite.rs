@@ -13,9 +13,13 @@ use super::usage::{Role, Usage, is_empty};
 /// An op with more operands is left alone, since all pairs of them are compared.
 const MAX_OPERANDS: usize = 32;
 
-pub(super) fn run(ir: &mut Ir, usage: &mut Usage) -> u64 {
+pub(super) fn concerns(ir: &Ir, op: Op) -> bool {
+    op.operands(ir).len() > 1 && op.destinations(ir).values(ir).iter().any(|&value| is_empty(ir, value))
+}
+
+pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
     let mut changed = 0;
-    for op in usage.ops() {
+    for &op in usage.ops() {
         if op.is_erased(ir) || op.operands(ir).len() > MAX_OPERANDS {
             continue;
         }
@@ -49,7 +53,7 @@ fn dying_input(ir: &Ir, usage: &Usage, op: Op, destination: Use) -> Option<Use> 
             && usage.uses(value).takers == 0
             && !usage.uses(value).is_inserted
             && !usage.is_pinned(value)
-            && usage.is_temporary(ir, value, op.block(ir))
+            && usage.is_temporary(value, op.block(ir))
             && op.slots(ir).all(is_in_step)
     })
 }

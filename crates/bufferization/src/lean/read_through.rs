@@ -17,9 +17,13 @@ const MAX_USES: usize = 32;
 /// How deep an index expression may grow.
 const MAX_DEPTH: usize = 8;
 
-pub(super) fn run(ir: &mut Ir, usage: &mut Usage) -> u64 {
+pub(super) fn concerns(ir: &Ir, op: Op) -> bool {
+    op.destinations(ir).len() == 1 && rearrangement(ir, op).is_some()
+}
+
+pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
     // The last goes first, so that of two in a row the first then meets the readers of the second.
-    usage.ops().into_iter().rev().filter(|&op| !op.is_erased(ir) && remove(ir, usage, op).is_some()).count() as u64
+    usage.ops().iter().rev().filter(|&&op| !op.is_erased(ir) && remove(ir, usage, op).is_some()).count() as u64
 }
 
 fn rearrangement(ir: &Ir, op: Op) -> Option<(Use, AffineMap)> {
@@ -42,7 +46,8 @@ fn remove(ir: &mut Ir, usage: &Usage, op: Op) -> Option<()> {
     };
     let is_able = |&(slot, map): &(Use, AffineMap)| {
         let reader = slot.owner(ir);
-        let is_once = readers.iter().filter(|(other, _)| other.owner(ir) == reader).all(|it| it.0.get(ir) == slot.get(ir));
+        let is_once =
+            readers.iter().filter(|(other, _)| other.owner(ir) == reader).all(|it| it.0.get(ir) == slot.get(ir));
         is_once
             && reader.block(ir) == op.block(ir)
             && is_spared(reader)

@@ -24,7 +24,9 @@ enum Contents {
 
 fn contents(ir: &Ir, base: Value) -> Option<Contents> {
     let op = base.defining_op(ir)?;
-    let is_scalar = |_: &Attr| base.ty(ir).element().is_float() || base.ty(ir).element().is_signless() || base.ty(ir).element().is_index();
+    let is_scalar = |_: &Attr| {
+        base.ty(ir).element().is_float() || base.ty(ir).element().is_signless() || base.ty(ir).element().is_index()
+    };
     match op.model::<dyn Uniform>(ir) {
         _ if is_empty(ir, base) => Some(Contents::Undefined),
         Some(model) => model.element(ir, op).map(Contents::Value),
@@ -32,16 +34,17 @@ fn contents(ir: &Ir, base: Value) -> Option<Contents> {
     }
 }
 
-pub(super) fn run(ir: &mut Ir, usage: &mut Usage) -> u64 {
+pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
     let Some(tensors) = Tensors::builder() else { return 0 };
     let ops = usage.ops();
     // Where a tensor is the destination of an insertion, its slices are there to be updated and put back.
     let insertions = ops.iter().filter(|op| op.model::<dyn Insertion>(ir).is_some());
-    let updated = insertions.flat_map(|op| op.destinations(ir).values(ir).iter().map(|&it| (it, op.block(ir)))).collect();
+    let updated =
+        insertions.flat_map(|op| op.destinations(ir).values(ir).iter().map(|&it| (it, op.block(ir)))).collect();
     let mut state = State { usage, tensors, updated, known: HashMap::new() };
     let mut changed = 0;
     // The last goes first, so that a fill is seen only if it stays.
-    for op in ops.into_iter().rev() {
+    for &op in ops.iter().rev() {
         if op.is_erased(ir) || op.parent(ir).is_some_and(|parent| parent.has(ir, Trait::Predicating)) {
             continue;
         }
@@ -92,7 +95,8 @@ impl State<'_> {
         let base = usage.base(value);
         let whole = usage.source(ir, value).filter(|&(_, relation)| relation == Relation::Unknown);
         if whole.is_some_and(|(whole, _)| self.updated.contains(&(whole.get(ir), op.block(ir))))
-            || self.updated.contains(&(value, op.block(ir))) && value.users(ir).take(8).any(|user| is_slice(ir, usage, user))
+            || self.updated.contains(&(value, op.block(ir)))
+                && value.users(ir).take(8).any(|user| is_slice(ir, usage, user))
         {
             return false;
         }
@@ -122,7 +126,9 @@ impl State<'_> {
             let base = usage.base(value);
             let is_constant = !usage.is_writable(ir, base);
             // With the tensor as its destination still, the op stays in place wherever the analysis allows that.
-            if (is_constant || usage.uses(value).last.is_some() && !usage.dies_at(ir, slot)) && model.can_detach(ir, slot) {
+            if (is_constant || usage.uses(value).last.is_some() && !usage.dies_at(ir, slot))
+                && model.can_detach(ir, slot)
+            {
                 model.detach(ir, slot, value);
                 changed = true;
             }

@@ -17,13 +17,16 @@ pub(super) struct RemoveSelfCopies;
 fn unshaped(ir: &Ir, view: Value) -> Option<Value> {
     let keeps_order =
         |op: &Op| op.is::<memref::ExpandShape>(ir) || op.is::<memref::CollapseShape>(ir) || op.is::<memref::Cast>(ir);
-    std::iter::successors(Some(view), |it| Some(it.defining_op(ir).filter(keeps_order)?.operand(ir, 0))).take(REACH).last()
+    std::iter::successors(Some(view), |it| Some(it.defining_op(ir).filter(keeps_order)?.operand(ir, 0)))
+        .take(REACH)
+        .last()
 }
 
 impl Pass for RemoveSelfCopies {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
         let copies = roots.iter().flat_map(|root| root.walk(ir)).filter(|op| op.is::<memref::CopyOp>(ir));
-        let needless: Vec<Op> = copies.filter(|op| unshaped(ir, op.operand(ir, 0)) == unshaped(ir, op.operand(ir, 1))).collect();
+        let needless: Vec<Op> =
+            copies.filter(|op| unshaped(ir, op.operand(ir, 0)) == unshaped(ir, op.operand(ir, 1))).collect();
         cx.count("removed", needless.len() as u64);
         for op in needless {
             let buffers = [op.operand(ir, 0), op.operand(ir, 1)];

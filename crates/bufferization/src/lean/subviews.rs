@@ -26,12 +26,14 @@ impl Pass for ExpandAmbiguousSubviews {
 fn expand(b: &mut Builder, op: Op) -> Option<()> {
     let (source, ty, window) = (op.operand(b, 0), op.result(b, 0).ty(b), Window::of(b, op));
     let (extents, (strides, offset)) = (shape::statics(&window.sizes), ty.strides_and_offset()?);
-    let (kept, full_type) = (shape::kept_dims(&extents, ty.dims())?, memref::subview_type(source.ty(b), &window, &extents)?);
+    let (kept, full_type) =
+        (shape::kept_dims(&extents, ty.dims())?, memref::subview_type(source.ty(b), &window, &extents)?);
     let full = memref::subview_as(b, source, &window, full_type);
     let place = memref::extract_strided_metadata(b, full);
     let choose = |known: i64, value: Value| if known == DYNAMIC { Mixed::Dynamic(value) } else { Mixed::Static(known) };
     let sizes: Vec<Mixed> = kept.iter().map(|&dimension| window.sizes[dimension]).collect();
-    let strides: Vec<Mixed> = kept.iter().zip(&strides).map(|(&at, &known)| choose(known, place.strides(b)[at])).collect();
+    let strides: Vec<Mixed> =
+        kept.iter().zip(&strides).map(|(&at, &known)| choose(known, place.strides(b)[at])).collect();
     let (base, offset) = (place.base_buffer(b), choose(offset, place.offset(b)));
     let view = memref::reinterpret_cast(b, base, ty, offset, &sizes, &strides);
     b.replace(op, &[view]);

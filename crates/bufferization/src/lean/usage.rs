@@ -52,6 +52,8 @@ struct Facts {
     source: Option<(u32, Relation)>,
     base: Option<Value>,
     origin: Option<Value>,
+    /// The block in which a buffer is made for it, if one is.
+    made_in: Option<Block>,
     is_reshaped: bool,
     is_pinned: bool,
     uses: Uses,
@@ -106,8 +108,8 @@ impl Usage {
     }
 
     /// The ops that have tensors, in order, each after those inside it.
-    pub(super) fn ops(&self) -> Vec<Op> {
-        self.ops.clone()
+    pub(super) fn ops(&self) -> &[Op] {
+        &self.ops
     }
 
     pub(super) fn base(&self, value: Value) -> Value {
@@ -135,10 +137,8 @@ impl Usage {
     }
 
     /// Whether `value` is all of a buffer that is made for it in `block`.
-    pub(super) fn is_temporary(&self, ir: &Ir, value: Value, block: Option<Block>) -> bool {
-        let origin = self.origin(value);
-        let allocates = || origin.owner(ir).model::<dyn Bufferizable>(ir).is_some_and(|it| it.allocates(origin, ir));
-        !origin.is_argument(ir) && origin.block(ir) == block && (is_empty(ir, origin) || allocates())
+    pub(super) fn is_temporary(&self, value: Value, block: Option<Block>) -> bool {
+        self.facts[self.origin(value)].made_in == block
     }
 
     /// Whether nothing uses the contents of `operand` after its op has started, except through that op's operands.
@@ -191,6 +191,11 @@ impl Usage {
             let operands = op.slots(ir).filter(|&slot| Some(slot) != inserted).map(|slot| slot.get(ir));
             let arguments = op.regions(ir).iter().flat_map(|region| region.arguments(ir));
             self.pins.extend(operands.chain(op.results(ir).iter().chain(arguments).copied()).filter(is_tensor));
+        }
+        for &result in op.results(ir).iter().filter(|result| is_tensor(result)) {
+            let is_new =
+                is_empty(ir, result) || op.model::<dyn Bufferizable>(ir).is_some_and(|it| it.allocates(result, ir));
+            self.facts[result].made_in = op.block(ir).filter(|_| is_new);
         }
         for slot in op.slots(ir).filter(|slot| is_tensor(&slot.get(ir))) {
             let (cx, value) = (Supposed { ir, usage: self }, slot.get(ir));

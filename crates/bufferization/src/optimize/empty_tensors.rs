@@ -52,7 +52,13 @@ impl Pass for Eliminate {
 }
 
 impl Eliminate {
-    pub(crate) fn run_on(&self, ir: &mut Ir, roots: &[Op], function_boundaries: bool, cx: &mut PassContext) -> Result<()> {
+    pub(crate) fn run_on(
+        &self,
+        ir: &mut Ir,
+        roots: &[Op],
+        function_boundaries: bool,
+        cx: &mut PassContext,
+    ) -> Result<()> {
         let mut options = BufferizeOptions::default();
         options.allow_return_allocs_from_loops = true;
         options.function_boundaries = function_boundaries;

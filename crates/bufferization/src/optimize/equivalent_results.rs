@@ -5,10 +5,11 @@
 
 use hashbrown::HashMap;
 use tenbuf_dialect_memref as memref;
+use tenbuf_ir::decl::Trait;
 use tenbuf_ir::pass::{Pass, PassContext};
 use tenbuf_ir::{Builder, Ir, Op, Result, Value};
 
-use super::signatures::{Callable, callables};
+use super::signatures::{Callable, callables, select_call_results};
 
 pub(super) struct DropEquivalentResults {
     pub modify_public: bool,
@@ -16,12 +17,46 @@ pub(super) struct DropEquivalentResults {
 
 impl Pass for DropEquivalentResults {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
+        let (mut changes, mut stale) = (Vec::new(), HashMap::new());
         for callable in callables(ir, roots) {
+            update_calls(ir, callable.function.0, &mut stale, &changes);
             if self.modify_public || !callable.function.is_public(ir) {
-                cx.count("dropped", drop_results(ir, &callable));
+                let change = drop_results(ir, &callable);
+                cx.count("dropped", change.dropped.len() as u64);
+                stale.extend(
+                    callable.calls.iter().filter(|_| !change.dropped.is_empty()).map(|&it| (it, changes.len())),
+                );
+                changes.push(change);
             }
         }
+        let root = ir.root();
+        update_calls(ir, root, &mut stale, &changes);
         Ok(())
+    }
+}
+
+/// The results that a function keeps, and those that it drops, each with the argument that it is.
+struct Change {
+    kept: Vec<usize>,
+    dropped: Vec<(usize, usize)>,
+}
+
+/// Applies to each `stale` call under `root` its change. They go in the order of the text, so that the uses along a
+/// chain of calls move once, and not once for each call.
+fn update_calls(ir: &mut Ir, root: Op, stale: &mut HashMap<Op, usize>, changes: &[Change]) {
+    if stale.is_empty() {
+        return;
+    }
+    let calls = root.walk(ir).filter(|op| op.has(ir, Trait::Call));
+    for (call, change) in calls.filter_map(|op| Some((op, &changes[stale.remove(&op)?]))).collect::<Vec<_>>() {
+        let b = &mut Builder::after(ir, call);
+        for &(index, argument) in &change.dropped {
+            let (result, operand) = (call.result(b, index), call.operand(b, argument));
+            let ty = result.ty(b);
+            let replacement = memref::cast(b, operand, ty);
+            b.replace_uses(result, replacement);
+        }
+        select_call_results(ir, call, &change.kept);
     }
 }
 
@@ -37,7 +72,7 @@ fn uncast(ir: &Ir, mut value: Value, known: &mut HashMap<Value, Value>) -> Value
     source
 }
 
-fn drop_results(ir: &mut Ir, callable: &Callable) -> u64 {
+fn drop_results(ir: &mut Ir, callable: &Callable) -> Change {
     let (function, mut known) = (callable.function, HashMap::new());
     let (exits, entry): (Vec<Op>, _) = (function.returns(ir).collect(), function.body(ir).entry(ir));
     let (mut kept, mut dropped) = (Vec::new(), Vec::new());
@@ -51,18 +86,8 @@ fn drop_results(ir: &mut Ir, callable: &Callable) -> u64 {
             _ => kept.push(index),
         }
     }
-    if dropped.is_empty() {
-        return 0;
+    if !dropped.is_empty() {
+        callable.select_own_results(ir, &kept);
     }
-    for &call in &callable.calls {
-        let b = &mut Builder::after(ir, call);
-        for &(index, argument) in &dropped {
-            let (result, operand) = (call.result(b, index), call.operand(b, argument));
-            let ty = result.ty(b);
-            let replacement = memref::cast(b, operand, ty);
-            b.replace_uses(result, replacement);
-        }
-    }
-    callable.select_results(ir, &kept);
-    dropped.len() as u64
+    Change { kept, dropped }
 }

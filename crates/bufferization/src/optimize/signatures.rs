@@ -40,6 +40,12 @@ pub(super) fn callables(ir: &Ir, roots: &[Op]) -> Vec<Callable> {
 impl Callable {
     /// Keeps only the results at `kept`, in the function and in its calls, where the others must be unused.
     pub fn select_results(&self, ir: &mut Ir, kept: &[usize]) {
+        self.select_own_results(ir, kept);
+        self.calls.iter().for_each(|&call| select_call_results(ir, call, kept));
+    }
+
+    /// Keeps only the results at `kept` in the function, and leaves its calls to the caller.
+    pub fn select_own_results(&self, ir: &mut Ir, kept: &[usize]) {
         let function = self.function;
         let outputs: Vec<_> = kept.iter().map(|&index| function.outputs(ir)[index]).collect();
         let attrs: Vec<_> = kept.iter().map(|&index| function.result_attrs(ir, index)).collect();
@@ -50,11 +56,13 @@ impl Callable {
             let operands: Vec<_> = kept.iter().map(|&index| exit.operand(ir, index)).collect();
             ir.set_operands(exit, &operands);
         }
-        for &call in &self.calls {
-            ir.select_results(call, kept);
-            select_attrs(ir, call, "res_attrs", kept.iter().copied());
-        }
     }
+}
+
+/// Keeps only the results at `kept` of `call`. The others must be unused.
+pub(super) fn select_call_results(ir: &mut Ir, call: Op, kept: &[usize]) {
+    ir.select_results(call, kept);
+    select_attrs(ir, call, "res_attrs", kept.iter().copied());
 }
 
 /// Keeps the entries at `positions` of a call's list of dictionaries. One past the end gives an empty dictionary.

@@ -33,7 +33,9 @@ fn likely_buffer(ir: &Ir, tensor: Value, reach: usize) -> Option<Type> {
         Some(op) if op.is::<ExpandShape>(ir) => {
             memref::expanded_type(source(op)?, ty.dims(), &ExpandShape(op).reassociation(ir))
         }
-        Some(op) if op.is::<CollapseShape>(ir) => memref::collapsed_type(source(op)?, &CollapseShape(op).reassociation(ir)),
+        Some(op) if op.is::<CollapseShape>(ir) => {
+            memref::collapsed_type(source(op)?, &CollapseShape(op).reassociation(ir))
+        }
         Some(op) if op.is::<Cast>(ir) => Some(cast_buffer_type(source(op)?, ty)),
         _ => Some(Type::memref(ty.shape()?, ty.element(), None, None)),
     }
@@ -77,7 +79,9 @@ impl Rearrangement for Reshaping {
         }
         Some(match op.is::<ExpandShape>(b) {
             true => CollapseShape::draft(tensor, &ExpandShape(op).reassociation(b)).returning(ty).value(b),
-            false => ExpandShape::draft(tensor, &[], &CollapseShape(op).reassociation(b), ty.dims()).returning(ty).value(b),
+            false => {
+                ExpandShape::draft(tensor, &[], &CollapseShape(op).reassociation(b), ty.dims()).returning(ty).value(b)
+            }
         })
     }
 }

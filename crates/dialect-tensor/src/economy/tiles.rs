@@ -59,7 +59,8 @@ fn pack(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
             None => loops[split.outer],
         };
         let indices: Vec<Value> = splits.iter().map(index).collect();
-        let tests: Vec<Value> = limits.iter().map(|&(at, size)| arith::cmpi(b, Predicate::Ult, indices[at], size)).collect();
+        let tests: Vec<Value> =
+            limits.iter().map(|&(at, size)| arith::cmpi(b, Predicate::Ult, indices[at], size)).collect();
         let read = |b: &mut Builder| vec![crate::extract(b, source, &indices)];
         match tests.into_iter().reduce(|all, test| arith::andi(b, all, test)).zip(padding) {
             Some((inside, padding)) => {
