@@ -61,7 +61,8 @@ impl State<'_> {
             (SpanKind::Except(window), _) => places.is_within(writer.extent, window),
             (SpanKind::Within(extent), _) => {
                 // To put a value back where it lies changes nothing.
-                let puts_back = |other| self.graph[other].is_put_back && self.graph[other].value == span.value;
+                let puts_back =
+                    |other: OperandId| self.graph[other].is_put_back && self.graph[other].value == span.value;
                 places.are_disjoint(writer.extent, extent)
                     || (writer.is_insertion && self.graph.operands_of(writer.op).any(puts_back))
             }
