@@ -1,22 +1,30 @@
 //! MLIR's One-Shot Bufferize and buffer deallocation, in near-linear time.
 //!
 //! This crate links the [`ir`], the [`bufferization`] passes and the [`dialects`], and offers one call from text to
-//! text, [`run`]:
+//! text:
 //!
 //! ```
 //! # fn main() -> Result<(), tenbuf::Error> {
-//! let output = tenbuf::run("module @empty {}", "builtin.module()")?;
-//! assert!(output.starts_with("module @empty {"));
+//! let output = tenbuf::bufferize(
+//!     "func.func @f(%t: tensor<4xf32>, %i: index, %x: f32) -> f32 {
+//!        %new = tensor.insert %x into %t[%i] : tensor<4xf32>
+//!        %y = tensor.extract %new[%i] : tensor<4xf32>
+//!        return %y : f32
+//!      }",
+//! )?;
+//! assert!(output.contains("memref.store") && !output.contains("memref.copy"));
 //! # Ok(()) }
 //! ```
 //!
-//! [`parse`] and [`run_on`] are the same steps for a caller who keeps the module. [`bufferize`] is [`run`] with the
-//! usual passes.
+//! [`run`] takes a pipeline of your choice. [`parse`] and [`run_on`] are the same steps for a caller who keeps the
+//! module. [`bufferization::analyze`] decides without rewriting, and [`bufferization::OneShotBufferize`] takes options
+//! with hooks.
 //!
 //! # Features
 //!
 //! Each dialect has a feature of its name (`linalg`, `sparse-tensor`, ..), on by default. The dialects whose ops
-//! bufferization emits are always linked. The feature `opt` adds `opt_main`, the whole of `tenbuf-opt` as a function.
+//! bufferization emits are always linked. The feature `op-models`, also on by default, adds `OpModels`, for ops that are
+//! described in TOML. The feature `opt` adds `opt_main`, the whole of `tenbuf-opt` as a function.
 //! The feature `eval` adds `interp`, an interpreter and a checker for bufferizations, and `execute`; the two together
 //! add `run_main`, the whole of `tenbuf-run`.
 
@@ -24,12 +32,16 @@
 
 pub mod dialects;
 mod error;
+#[cfg(feature = "op-models")]
+mod op_models;
 #[cfg(feature = "opt")]
 mod opt;
 #[cfg(all(feature = "eval", feature = "opt"))]
 mod runner;
 
 pub use error::Error;
+#[cfg(feature = "op-models")]
+pub use op_models::OpModels;
 #[cfg(feature = "opt")]
 pub use opt::{opt_main, opt_with};
 #[cfg(all(feature = "eval", feature = "opt"))]
@@ -55,10 +67,19 @@ pub fn bufferize(text: impl Into<String>) -> Result<String, Error> {
 /// Parses MLIR text, runs a pipeline written as for `--pass-pipeline`, and prints the result.
 ///
 /// Errors call the text `<input>`. Warnings are dropped; [`run_on`] returns them.
+///
+/// ```
+/// let text = "func.func private @f(tensor<4xf32>)";
+/// assert!(tenbuf::run(text, "bufferization-pipeline").unwrap().contains("@f(memref<4xf32>)"));
+/// assert!(tenbuf::run(text, "no-such-pass").is_err());
+/// ```
 pub fn run(text: impl Into<String>, pipeline: &str) -> Result<String, Error> {
     let pipeline = Pipeline::parse(pipeline)?;
-    let mut ir = parse("<input>", text)?;
-    transform(&mut ir, &pipeline)?;
+    transform_and_print(parse("<input>", text)?, &pipeline)
+}
+
+fn transform_and_print(mut ir: Ir, pipeline: &Pipeline) -> Result<String, Error> {
+    transform(&mut ir, pipeline)?;
     Ok(ir.print(&PrintOptions::default()).to_string())
 }
 
@@ -69,8 +90,19 @@ pub fn run(text: impl Into<String>, pipeline: &str) -> Result<String, Error> {
 /// assert!(error.to_string().starts_with("model.mlir:"));
 /// ```
 pub fn parse(name: &str, text: impl Into<String>) -> Result<Ir, Error> {
+    parse_with(name, text, &ParseOptions::default())
+}
+
+/// As [`parse`], with options.
+///
+/// ```
+/// let mut options = tenbuf::ir::ParseOptions::default();
+/// options.allow_unregistered = true;
+/// assert!(tenbuf::parse_with("model.mlir", r#""npu.reset"() : () -> ()"#, &options).is_ok());
+/// ```
+pub fn parse_with(name: &str, text: impl Into<String>, options: &ParseOptions) -> Result<Ir, Error> {
     let source = Source::new(name, text.into());
-    let parsed = Ir::parse(&source, &ParseOptions::default()).and_then(|ir| ir.verify().map(|()| ir));
+    let parsed = Ir::parse(&source, options).and_then(|ir| ir.verify().map(|()| ir));
     parsed.map_err(|diagnostic| Error::located(diagnostic, &source))
 }
 

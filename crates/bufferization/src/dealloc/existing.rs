@@ -52,9 +52,9 @@ pub(super) fn honour(ir: &Ir, function: Function, origins: &mut Origins) -> Resu
 }
 
 fn check(ir: &Ir, op: Op) -> Result<()> {
-    if !op.kind(ir).is_registered() {
+    if !op.kind(ir).is_registered() && op.effects(ir).is_none() {
         let is_memref = op.operand_types(ir).chain(op.result_types(ir)).any(|ty| ty.is_memref());
-        ensure!(ir, op, !is_memref, help: "lower it to ops of a known dialect first, or link its dialect", "ops with unknown memory side effects are not supported");
+        ensure!(ir, op, !is_memref, help: "describe it with --op-models, link its dialect, or lower it first", "ops with unknown memory side effects are not supported");
     }
     let is_known = op.successors(ir).is_empty() || op.model::<dyn Branch>(ir).is_some();
     ensure!(ir, op, is_known, help: "lower it to `cf` branches first", "has successors, but does not say what it passes to them");

@@ -270,7 +270,8 @@ impl Graph {
         let returns = op.has(ir, Trait::ReturnLike) && op.parent(ir).is_some_and(|it| it.has(ir, Trait::Function));
         let holds_buffers = |ty: Type| ty.is_memref() && may_name_memory(ty.element());
         let containers = op.operand_types(ir).filter(|&ty| holds_buffers(ty)).count();
-        let writes_outside = known.contains(&Effect::new(EffectKind::Write, None));
+        let writes_outside =
+            known.contains(&Effect::new(EffectKind::Write, None)) && op.kind(ir).description().is_none();
         let freed: SmallVec<[Value; 1]> =
             known.iter().filter(|effect| effect.kind == EffectKind::Free).filter_map(|effect| effect.on).collect();
         let only_frees = known.len() == 1 && op.operands(ir).len() == 1 && op.results(ir).is_empty();

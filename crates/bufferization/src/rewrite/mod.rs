@@ -183,7 +183,8 @@ fn not_bufferized(ir: &Ir, op: Op) -> Diagnostic {
         true => {
             "use --bufferization-pipeline, or turn it into a linalg op first (mlir-opt --convert-elementwise-to-linalg)"
         }
-        false => "lower it first",
+        false if op.kind(ir).is_registered() => "lower it first",
+        false => "describe it in a file for --op-models, lower it first",
     };
     let mut error =
         Diagnostic::error(op.loc(ir), format!("op was not bufferized: '{}' has no buffer form", op.name(ir)));

@@ -217,6 +217,9 @@ pub struct OpDef {
     pub(crate) names: Option<NameValues>,
     pub(crate) finish: Option<fn(&mut Ir, Op) -> Result<()>>,
     pub(crate) expand: Option<fn(&mut Ir, Op)>,
+    pub(crate) description: Option<&'static dyn crate::registry::Description>,
+    /// The description again, in the type that a look-up of models returns.
+    pub(crate) described_model: Option<&'static dyn crate::bufferize::Bufferizable>,
     pub(crate) info: OnceCell<&'static OpInfo>,
 }
 
@@ -253,6 +256,8 @@ impl OpDef {
             names: None,
             finish: None,
             expand: None,
+            description: None,
+            described_model: None,
             info: OnceCell::new(),
         }
     }

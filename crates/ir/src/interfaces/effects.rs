@@ -55,6 +55,9 @@ impl Op {
         if let Some(model) = self.model::<dyn Effects>(ir) {
             return Some(model.effects(ir, self));
         }
+        if let Some(description) = self.kind(ir).description() {
+            return description.effects(ir, self);
+        }
         let (mut effects, mut known) = (SmallVec::new(), false);
         for &declared in self.kind(ir).traits() {
             let (kind, values) = match declared {
@@ -111,6 +114,7 @@ impl Op {
         let source = traits.iter().find_map(|it| {
             if let Trait::ViewOf(field) = it { Some(self.field(ir, field).next()?.get(ir)) } else { None }
         });
+        let source = source.or_else(|| self.kind(ir).description()?.view_source(ir, self));
         source.filter(|source| source.ty(ir).is_memref())
     }
 
@@ -119,7 +123,8 @@ impl Op {
         let traits = if self.has(ir, Trait::DestinationStyle("")) { self.kind(ir).traits() } else { &[] };
         let field =
             traits.iter().find_map(|it| if let Trait::DestinationStyle(field) = it { Some(field) } else { None });
-        field.map_or_else(Uses::default, |field| self.field(ir, field))
+        let described = || self.kind(ir).description().map(|it| it.destinations(ir, self)).unwrap_or_default();
+        field.map_or_else(described, |field| self.field(ir, field))
     }
 }
 

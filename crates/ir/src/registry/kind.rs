@@ -114,7 +114,7 @@ impl OpInfo {
         let source = |name| FieldRef::find(def, name).unwrap_or_else(|| panic!("{} has no field `{name}`", def.name));
         let default = |text| Attr::parse(text).unwrap_or_else(|_| panic!("{} has a bad default: {text}", def.name));
         OpInfo {
-            index: super::index_of(def.name),
+            index: super::index_of(def.name).filter(|_| def.registered),
             operands: Grouping::of(def.operands, kind.has(Trait::Segments), same_size),
             results: Grouping::of(def.results, false, same_size),
             fixed_regions: def.regions.iter().filter(|field| field.arity == Arity::One).count(),

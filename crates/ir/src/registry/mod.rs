@@ -4,11 +4,13 @@
 //!
 //! **Cost:** start-up only indexes the names. A declaration is digested when its op is first met.
 
+mod described;
 mod kind;
 mod models;
 
 use std::sync::Mutex;
 
+pub use described::{Catalog, Description};
 use hashbrown::HashMap;
 pub(crate) use kind::{Grouping, OpInfo};
 pub use kind::{OpKind, OpView};

@@ -56,7 +56,10 @@ impl OpKind {
     /// Every model of `I` for this kind of op.
     #[inline]
     pub fn models<I: Interface + ?Sized>(self) -> &'static [&'static I] {
-        self.info().index.map_or(&[], |index| &I::table().0.get_or_init(ModelTable::resolve)[index])
+        match self.info().index {
+            Some(index) => &I::table().0.get_or_init(ModelTable::resolve)[index],
+            None => (&self.def().described_model as &dyn Any).downcast_ref().map_or(&[], Option::<&I>::as_slice),
+        }
     }
 }
 

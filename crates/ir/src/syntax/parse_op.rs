@@ -22,6 +22,8 @@ use crate::{
 pub struct ParseOptions {
     /// Accept the generic form of ops whose dialect is unknown.
     pub allow_unregistered: bool,
+    /// Descriptions of ops that no crate declares. Their generic form is accepted too.
+    pub catalog: Option<Arc<dyn registry::Catalog>>,
 }
 
 /// Dialects that `mlir-opt` knows. Their ops need no flag there, so in generic form they need none here.
@@ -228,6 +230,9 @@ impl OpParser<'_> {
         if let Some((kind, _)) = self.find(&name, loc)? {
             return Ok(kind);
         }
+        if let Some(kind) = self.options.catalog.as_ref().and_then(|catalog| catalog.kind(&name)) {
+            return Ok(kind);
+        }
         let dialect = name.split('.').next().unwrap_or_default();
         if name.is_empty() {
             return Err(Diagnostic::error(loc, "empty operation name is invalid"));
@@ -239,9 +244,8 @@ impl OpParser<'_> {
             return Err(unknown_op(&name, loc, message, false));
         } else if !self.options.allow_unregistered {
             let message = format!("operation '{name}' being parsed with an unregistered dialect");
-            return Err(
-                unknown_op(&name, loc, message, false).help("if this is intended, pass --allow-unregistered-dialect")
-            );
+            let cure = "if this is intended, pass --allow-unregistered-dialect, or describe the op with --op-models";
+            return Err(unknown_op(&name, loc, message, false).help(cure));
         }
         Ok(registry::unregistered(&name))
     }

@@ -8,12 +8,13 @@ use std::sync::Arc;
 use tenbuf_bufferization::{Report, explain};
 use tenbuf_ir::pass::PassContext;
 use tenbuf_ir::text::Text;
-use tenbuf_ir::{Ir, Result, Source};
+use tenbuf_ir::{Ir, ParseOptions, Result, Source};
 
 use super::flags::{Command, report_format};
 use super::monitor::Monitor;
 use super::terminal::Terminal;
 use super::{expectations, files, report};
+use crate::OpModels;
 
 /// Parsing, verifying twice, and printing.
 const OTHER_STEPS: usize = 4;
@@ -43,13 +44,26 @@ impl<'a> Session<'a> {
         if command.dump_pipeline {
             report(&mut self.monitor.stderr, format_args!("builtin.module({})\n", command.pipeline));
         }
+        let mut options = command.parse.clone();
+        let mut models = OpModels::default();
+        for path in &command.op_models {
+            let file = files::read_input(tool, Some(path), stdin).map_err(|cause| format!("--op-models: {cause}"))?;
+            models = match models.and_toml(file.name(), file.text()) {
+                Ok(models) => models,
+                Err(error) => {
+                    error.diagnostic().into_iter().for_each(|it| self.monitor.stderr.diagnose(it, &file, None));
+                    return Ok(false);
+                }
+            };
+            options.catalog = Some(Arc::new(models.clone()));
+        }
         let source = self.monitor.time("Input", || files::read_input(tool, command.input.as_deref(), stdin))?;
         let mut succeeded = true;
         let mut outputs = Vec::new();
         let parts = parts(source.text(), command.split_marker.as_deref());
         self.monitor.stderr.show_progress(parts.len() * (command.pipeline.pass_count() + OTHER_STEPS));
         for part in parts {
-            let outcome = self.process(&source, part.clone());
+            let outcome = self.process(&source, part.clone(), &options);
             let mut diagnostics = self.cx.take_diagnostics();
             let output = outcome.map_err(|error| diagnostics.push(error)).ok();
             if let Some(strictness) = command.verify_diagnostics {
@@ -81,10 +95,10 @@ impl<'a> Session<'a> {
         Ok(succeeded)
     }
 
-    fn process(&mut self, source: &Arc<Source>, part: Range<usize>) -> Result<Text> {
+    fn process(&mut self, source: &Arc<Source>, part: Range<usize>, options: &ParseOptions) -> Result<Text> {
         let Self { command, monitor, cx, memory, module } = self;
         module.take();
-        let ir = module.insert(monitor.time("Parser", || Ir::parse_range(source, part, &command.parse))?);
+        let ir = module.insert(monitor.time("Parser", || Ir::parse_range(source, part, options))?);
         monitor.verify(ir)?;
         if command.explain_copies || !command.reports.is_empty() {
             let found = explain(ir, &command.pipeline, cx, monitor)?;
