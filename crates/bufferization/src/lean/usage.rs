@@ -93,10 +93,15 @@ pub(super) fn shows_buffers(ir: &Ir, op: Op) -> bool {
     let is_required = |slot: Use| slot.get(ir).ty(ir).is_tensor() && model.in_place(slot, ir) == InPlace::Required;
     let mixes = || op.operand_types(ir).chain(op.result_types(ir)).any(|ty| ty.is_memref());
     let allocates = || op.results(ir).first().is_some_and(|&result| model.allocates(result, ir));
+    // The other effects of a described op reach no buffer.
+    let is_described = op.kind(ir).description().is_some();
     op.slots(ir).any(is_required)
         || op.attr(ir, "memory_space").is_some()
         || op.regions(ir).is_empty() && mixes()
-        || !(op.effects(ir).is_some_and(|it| it.is_empty()) || op.model::<dyn Insertion>(ir).is_some() || allocates())
+        || !(is_described
+            || op.effects(ir).is_some_and(|it| it.is_empty())
+            || op.model::<dyn Insertion>(ir).is_some()
+            || allocates())
 }
 
 impl Usage {

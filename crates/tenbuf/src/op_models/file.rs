@@ -33,7 +33,10 @@ const KEYS: &[(&str, Setter)] = &[
 /// Each table of `source`, with its name and place.
 pub(super) fn read(source: &Source) -> Result<Vec<(String, Loc, Model)>> {
     let file = DeTable::parse(source.text()).map_err(|error| {
-        Diagnostic::error(offset(error.span().map_or(0, |span| span.start)), format!("invalid TOML: {}", error.message()))
+        Diagnostic::error(
+            offset(error.span().map_or(0, |span| span.start)),
+            format!("invalid TOML: {}", error.message()),
+        )
     })?;
     // A later version may have other keys, so it is the first thing to report.
     if let Some(item) = file.get_ref().get("version") {
@@ -91,7 +94,10 @@ fn check_name(key: &Spanned<&str>, item: &Item) -> Result<()> {
         // Without quotes, TOML reads the dot as a step into an inner table.
         let inner = item.get_ref().as_table().and_then(|table| table.iter().find(|(_, it)| it.get_ref().is_table()));
         let example = inner.map_or("npu.gemm".into(), |(op, _)| format!("{name}.{}", op.get_ref()));
-        return refuse("is not the name of an op", &format!("write the dialect and the op in quotes: [ops.\"{example}\"]"));
+        return refuse(
+            "is not the name of an op",
+            &format!("write the dialect and the op in quotes: [ops.\"{example}\"]"),
+        );
     };
     if dialect.contains('*') || (op.contains('*') && op != "*") {
         refuse("is not a pattern that op models have", "the only one is a whole dialect, as in \"npu.*\"")
@@ -104,7 +110,8 @@ fn check_name(key: &Spanned<&str>, item: &Item) -> Result<()> {
 
 /// The entries of `table` as they stand in the file, so that the first mistake is the one reported.
 fn in_order<'t, 'a>(table: &'t DeTable<'a>) -> Vec<(Spanned<&'t str>, &'t Item<'a>)> {
-    let mut entries: Vec<_> = table.iter().map(|(key, item)| (Spanned::new(key.span(), &**key.get_ref()), item)).collect();
+    let mut entries: Vec<_> =
+        table.iter().map(|(key, item)| (Spanned::new(key.span(), &**key.get_ref()), item)).collect();
     entries.sort_by_key(|(key, _)| key.span().start);
     entries
 }
@@ -141,7 +148,8 @@ fn flag(item: &Item) -> Result<bool> {
 
 fn integer(item: &Item, wanted: &str) -> Result<i64> {
     let digits = item.get_ref().as_integer().ok_or_else(|| expected(wanted, item))?;
-    i64::from_str_radix(digits.as_str(), digits.radix()).map_err(|_| Diagnostic::error(at(item), "the number is too large"))
+    i64::from_str_radix(digits.as_str(), digits.radix())
+        .map_err(|_| Diagnostic::error(at(item), "the number is too large"))
 }
 
 fn position(item: &Item) -> Result<Position> {

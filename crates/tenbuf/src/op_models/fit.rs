@@ -18,7 +18,8 @@ pub(super) fn check(model: &Model, ir: &Ir, op: Op) -> Result<(), String> {
 
 fn operand(ir: &Ir, op: Op, key: &str, position: Position) -> Result<Use, String> {
     let count = op.operands(ir).len();
-    let slot = position.of(ir, op).ok_or_else(|| format!("`{key}` names operand {}, but the op has {count}", position.0))?;
+    let slot =
+        position.of(ir, op).ok_or_else(|| format!("`{key}` names operand {}, but the op has {count}", position.0))?;
     match slot.get(ir).ty(ir) {
         ty if is_storage(ty) => Ok(slot),
         ty => Err(format!("`{key}` names operand #{}, which is '{ty}' and no tensor or memref", slot.position(ir))),
@@ -48,14 +49,16 @@ fn results(model: &Model, ir: &Ir, op: Op) -> Result<(), String> {
     let mut results = op.result_types(ir).enumerate();
     for slot in model.tensor_destinations(ir, op) {
         let (position, wanted) = (slot.position(ir), slot.get(ir).ty(ir));
-        let (index, ty) = results.next().ok_or_else(|| format!("there is no result for its destination, operand #{position}"))?;
+        let (index, ty) =
+            results.next().ok_or_else(|| format!("there is no result for its destination, operand #{position}"))?;
         if ty != wanted {
             return Err(format!("result #{index} is '{ty}', but its destination, operand #{position}, is '{wanted}'"));
         }
     }
     if let Some(source) = model.viewed(ir, op).map(|slot| slot.get(ir).ty(ir)) {
         let (_, view) = results.next().ok_or("there is no result to be the view")?;
-        let sizes = [source, view].map(|ty| Some(ty).filter(|_| is_storage(view) && ty.has_static_shape())?.size_in_bytes());
+        let sizes =
+            [source, view].map(|ty| Some(ty).filter(|_| is_storage(view) && ty.has_static_shape())?.size_in_bytes());
         if !is_storage(view) || view.is_tensor() != source.is_tensor() {
             return Err(format!("result #0 is '{view}', which cannot be a view of '{source}'"));
         } else if model.reshapes && (view.rank().is_none() || matches!(sizes, [Some(a), Some(b)] if a != b)) {
