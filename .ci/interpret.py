@@ -42,7 +42,7 @@ def check(path: Path, args: argparse.Namespace) -> tuple[str, str]:
     output = call([args.opt, *flags], text)
     if output.returncode:
         return "FAIL" if expected and not header(text, "ERROR") else "refused", output.stderr
-    run = [args.run, "--allow-unregistered-dialect"]
+    run = [args.run, "--allow-unregistered-dialect", f"--max-steps={args.max_steps}"]
     after = run if any(flag.startswith(FREEING_FLAGS) for flag in flags) else [*run, "--allow-leaks"]
     if not expected or args.compare:
         done = call([*after, "--compare", str(path), "-"], output.stdout)
@@ -61,6 +61,7 @@ def main() -> int:
     parser.add_argument("--run", default="target/release/tenbuf-run", help="the interpreter")
     parser.add_argument("--flags", help="use these flags in place of each case's own")
     parser.add_argument("--compare", action="store_true", help="compare even the cases that have EXPECT lines")
+    parser.add_argument("--max-steps", type=int, default=500_000_000, help="where each run stops")
     parser.add_argument("--min-decided", type=float, default=1, help="the share that must be right or agree")
     parser.add_argument("--skip", action="append", default=[], metavar="STEM", help="leave out the case of this name")
     parser.add_argument("--verbose", "-v", action="store_true", help="also say why a case is refused or unknown")

@@ -11,8 +11,20 @@ use tenbuf::ir::interfaces::Function;
 use tenbuf::ir::{Ir, Op, Use, Value};
 
 /// The statements whose ops are known here.
-pub const STATEMENTS: &[&str] =
-    &["insert", "extract", "print", "new", "constant", "cast", "select", "extract-slice", "fill", "generic", "if", "for"];
+pub const STATEMENTS: &[&str] = &[
+    "insert",
+    "extract",
+    "print",
+    "new",
+    "constant",
+    "cast",
+    "select",
+    "extract-slice",
+    "fill",
+    "generic",
+    "if",
+    "for",
+];
 
 pub fn check(text: &str, heuristic: Heuristic) -> Result<(), String> {
     let ir = &tenbuf::parse("program", text).map_err(|error| error.to_string())?;
@@ -20,17 +32,23 @@ pub fn check(text: &str, heuristic: Heuristic) -> Result<(), String> {
     (options.function_boundaries, options.allow_return_allocs_from_loops, options.heuristic) = (true, true, heuristic);
     let decisions = analyze(ir, ir.root(), &options).map_err(|error| error.to_string())?;
     let ops: Vec<Op> = ir.root().walk(ir).collect();
-    let operands: Vec<Use> = ops.iter().flat_map(|op| op.slots(ir)).filter(|it| it.get(ir).ty(ir).is_tensor()).collect();
+    let operands: Vec<Use> =
+        ops.iter().flat_map(|op| op.slots(ir)).filter(|it| it.get(ir).ty(ir).is_tensor()).collect();
     let program = Program { ir, order: ops.into_iter().zip(0..).collect(), operands };
 
     // A loop's copies of what it hands on are made after the decisions.
     let is_in_place = |&operand: &Use| decisions.copy_for(operand).is_none_or(|copy| copy.cause == Cause::LoopCarried);
     let (in_place, copied): (Vec<Use>, Vec<Use>) = program.operands.iter().copied().partition(is_in_place);
-    let report = |operand: Use, what| Err(operand.owner(ir).error(ir, format!("operand {} {what}", operand.position(ir))).render(ir.source()));
+    let report = |operand: Use, what| {
+        Err(operand.owner(ir).error(ir, format!("operand {} {what}", operand.position(ir))).render(ir.source()))
+    };
     if let Some(write) = program.harmful_write(&in_place, Doubt::Harmless) {
         return report(write, "is written in place, but its buffer must not change");
     }
-    match copied.into_iter().find(|&it| program.harmful_write(&[&in_place[..], &[it]].concat(), Doubt::Harmful).is_none()) {
+    match copied
+        .into_iter()
+        .find(|&it| program.harmful_write(&[&in_place[..], &[it]].concat(), Doubt::Harmful).is_none())
+    {
         Some(needless) => report(needless, "is copied for no reason"),
         None => Ok(()),
     }
@@ -79,7 +97,8 @@ impl Program<'_> {
             true => definer != writer && definer.contains(ir, writer),
             false => self.order[&definer] < self.order[&writer] && !definer.contains(ir, writer),
         };
-        let repeats = |op: Op| op != reader && op.name(ir) == "scf.for" && op.contains(ir, writer) && !op.contains(ir, definer);
+        let repeats =
+            |op: Op| op != reader && op.name(ir) == "scf.for" && op.contains(ir, writer) && !op.contains(ir, definer);
         if reader.ancestors(ir).any(repeats) {
             return true;
         }
@@ -116,7 +135,9 @@ impl Program<'_> {
         let (ir, op) = (self.ir, operand.owner(self.ir));
         match op.name(ir) {
             "tensor.dim" | "linalg.fill" => false,
-            "tensor.cast" | "tensor.extract_slice" | "arith.select" => op.result(ir, 0).uses(ir).any(|it| self.reads(it)),
+            "tensor.cast" | "tensor.extract_slice" | "arith.select" => {
+                op.result(ir, 0).uses(ir).any(|it| self.reads(it))
+            }
             "linalg.generic" => !op.entry(ir, 0).argument(ir, operand.position(ir)).is_unused(ir),
             _ => true,
         }
@@ -135,7 +156,8 @@ impl Program<'_> {
 
     fn is_read_only(&self, value: Value) -> bool {
         let (ir, owner) = (self.ir, value.owner(self.ir));
-        let is_marked = |it: Function| it.argument_attrs(ir, value.position(ir)).get("bufferization.writable").is_some();
+        let is_marked =
+            |it: Function| it.argument_attrs(ir, value.position(ir)).get("bufferization.writable").is_some();
         owner.name(ir) == "arith.constant" || Function::of(ir, owner).is_some_and(is_marked)
     }
 }

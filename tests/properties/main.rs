@@ -14,13 +14,25 @@ fn output_computes_the_same() {
 /// Few kinds of statement meet each other more often.
 #[test]
 fn slices_in_loops_compute_the_same() {
-    let names = ["insert", "print", "constant", "fill", "generic", "extract-slice", "insert-slice", "update-slice", "for", "forall"];
+    let names = [
+        "insert",
+        "print",
+        "constant",
+        "fill",
+        "generic",
+        "extract-slice",
+        "insert-slice",
+        "update-slice",
+        "for",
+        "forall",
+    ];
     assert_bufferizes(&Programs::standard().only(&names).up_to(14), 200);
 }
 
 #[test]
 fn control_flow_frees_each_buffer_once() {
-    let names = ["insert", "print", "new", "select", "extract-slice", "if", "for", "while", "branch", "branch-loop", "call"];
+    let names =
+        ["insert", "print", "new", "select", "extract-slice", "if", "for", "while", "branch", "branch-loop", "call"];
     assert_bufferizes(&Programs::standard().only(&names).up_to(10), 200);
 }
 

@@ -66,5 +66,7 @@ pub fn for_all<S: Strategy>(strategy: S, cases: u32, property: impl Fn(S::Value)
 /// [Checks](check) `cases` of `programs`, each under one of the [`configurations`], as [`for_all`] does.
 #[track_caller]
 pub fn assert_bufferizes(programs: &Programs, cases: u32) {
-    for_all((programs.strategy(), configurations()), cases, |(program, configuration)| check(program.text(), &configuration));
+    for_all((programs.strategy(), configurations()), cases, |(program, configuration)| {
+        check(program.text(), &configuration)
+    });
 }

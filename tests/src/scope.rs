@@ -117,7 +117,10 @@ impl Scope {
     pub fn choose(&mut self, count: usize) -> usize {
         let (round, position) = (self.chosen / self.choices.len(), self.chosen % self.choices.len());
         self.chosen += 1;
-        usize::from(self.choices[position].rotate_left(3 * round as u32) ^ if round > 0 { self.choices[(position + round) % 16] } else { 0 }) % count
+        usize::from(
+            self.choices[position].rotate_left(3 * round as u32)
+                ^ if round > 0 { self.choices[(position + round) % 16] } else { 0 },
+        ) % count
     }
 
     /// True one time in `count`. It shrinks towards false.
@@ -159,14 +162,17 @@ impl Scope {
 
     /// As [`Scope::like`], for an op that overwrites all of it: its contents may be undefined.
     pub fn destination(&mut self, model: &Tensor) -> Tensor {
-        let empties: Vec<_> = self.frame.empties.iter().filter(|it| it.ty() == model.ty() && it.sizes == model.sizes).cloned().collect();
+        let empties: Vec<_> =
+            self.frame.empties.iter().filter(|it| it.ty() == model.ty() && it.sizes == model.sizes).cloned().collect();
         self.pick(&empties).filter(|_| !self.one_in(3)).unwrap_or_else(|| self.like(model))
     }
 
     /// An `i32`: one that was computed, or a constant that occurs nowhere else.
     pub fn scalar(&mut self) -> String {
         let known = self.frame.scalars.clone();
-        self.pick(&known).filter(|_| self.one_in(2)).unwrap_or_else(|| self.value(format!("arith.constant {} : i32", 100 + self.names)))
+        self.pick(&known)
+            .filter(|_| self.one_in(2))
+            .unwrap_or_else(|| self.value(format!("arith.constant {} : i32", 100 + self.names)))
     }
 
     /// An `i1` that is known only at run time.
@@ -277,7 +283,8 @@ impl Scope {
     /// A new tensor whose elements all differ.
     pub(crate) fn fresh(&mut self, sizes: &[i64]) -> Tensor {
         let (model, count) = (Tensor::shaped(sizes, false), sizes.iter().product::<i64>());
-        let elements: Vec<_> = (0..count).map(|_| self.value(format!("arith.constant {} : i32", 100 + self.names))).collect();
+        let elements: Vec<_> =
+            (0..count).map(|_| self.value(format!("arith.constant {} : i32", 100 + self.names))).collect();
         self.define(&model, format!("tensor.from_elements {} : {}", list(elements), model.ty()))
     }
 
@@ -323,9 +330,23 @@ impl Scope {
         parameters.extend(flags.iter().map(|flag| format!("{flag}: i1")));
         parameters.extend(indices.iter().map(|index| format!("{index}: index")));
         let visibility = if is_entry { "" } else { "private " };
-        self.line(format!("func.func {visibility}{}({}) -> ({}) {{", callee.name, list(parameters), types(&callee.outputs)));
+        self.line(format!(
+            "func.func {visibility}{}({}) -> ({}) {{",
+            callee.name,
+            list(parameters),
+            types(&callee.outputs)
+        ));
         let (results, is_sequential) = (Some(callee.outputs.clone()), is_entry);
-        self.frame = Frame { tensors: inputs, flags, indices, may_branch: true, is_sequential, results, depth: 1, ..Frame::default() };
+        self.frame = Frame {
+            tensors: inputs,
+            flags,
+            indices,
+            may_branch: true,
+            is_sequential,
+            results,
+            depth: 1,
+            ..Frame::default()
+        };
         body(self);
         self.finish("return", &callee.outputs);
         self.module += &(std::mem::replace(&mut self.text, outer_text) + "}\n");
@@ -342,7 +363,11 @@ impl Scope {
         arguments.extend((0..PARAMETERS).map(|_| self.flag()));
         arguments.extend((1..PARAMETERS).map(|_| self.index(4)));
         arguments.push(fuel);
-        let inputs = callee.inputs.iter().map(Tensor::ty).chain(["i1", "index"].iter().flat_map(|&ty| vec![ty.into(); PARAMETERS]));
+        let inputs = callee
+            .inputs
+            .iter()
+            .map(Tensor::ty)
+            .chain(["i1", "index"].iter().flat_map(|&ty| vec![ty.into(); PARAMETERS]));
         let results = self.all_named(&callee.outputs);
         let signature = format!("({}) -> ({})", list(inputs), types(&results));
         self.line(format!("{} = func.call {}({}) : {signature}", list(&results), callee.name, list(arguments)));

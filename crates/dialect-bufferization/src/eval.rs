@@ -15,9 +15,10 @@ semantics! {
             m.finish(tensor)
         },
         "bufferization.dealloc_tensor" => |_, _| Ok(()),
+        // A clone is contiguous. MLIR cannot lower one whose type says otherwise.
         "bufferization.clone" => |m, op| {
-            let contents = m.contents(op.operand(m.ir, 0))?;
-            let clone = m.allocate_copy(op.result(m.ir, 0).ty(m.ir), &contents, Storage::Heap)?;
+            let (contents, ty) = (m.contents(op.operand(m.ir, 0))?, op.result(m.ir, 0).ty(m.ir));
+            let clone = m.allocate_copy(Type::memref(contents.sizes(), ty.element(), None, None), &contents, Storage::Heap)?;
             m.count_copy(&clone);
             m.finish(clone)
         },

@@ -6,7 +6,7 @@ use tenbuf_ir::{Attr, Builder, DYNAMIC, Op, Type, Value};
 
 use crate::{
     Alloc, Alloca, Cast, CopyOp, Dealloc, Dim, ExtractAlignedPointerAsIndex, ExtractStridedMetadata, GetGlobal, Global,
-    Load, ReinterpretCast, Store, SubView, subview_type,
+    Load, ReinterpretCast, Store, SubView, layout, shape, subview_type,
 };
 
 /// A new heap buffer.
@@ -83,7 +83,23 @@ pub fn subview(b: &mut Builder, source: Value, window: &Window, result_shape: &[
 }
 
 /// `window` of `source`, as a value of type `ty`.
+///
+/// If MLIR could not tell which unit dimensions that drops, the subview keeps them all, and a cast drops them.
 pub fn subview_as(b: &mut Builder, source: Value, window: &Window, ty: Type) -> Value {
+    if !layout::is_lowerable_subview(source.ty(b), window, ty)
+        && let Some(kept) = layout::subview_dims(source.ty(b), window, ty)
+        && let Some((strides, offset)) = ty.strides_and_offset()
+    {
+        let whole = subview(b, source, window, &shape::statics(&window.sizes));
+        let place = extract_strided_metadata(b, whole);
+        let pick = |known: i64, value: Value| if known == DYNAMIC { Mixed::from(value) } else { Mixed::Static(known) };
+        let list = |known: &[i64], values: &[Value]| -> Vec<Mixed> {
+            known.iter().zip(&kept).map(|(&known, &dim)| pick(known, values[dim])).collect()
+        };
+        let (sizes, strides) = (list(ty.dims(), place.sizes(b)), list(&strides, place.strides(b)));
+        let offset = pick(offset, place.offset(b));
+        return reinterpret_cast(b, whole, ty, offset, &sizes, &strides);
+    }
     let [offsets, sizes, strides] = [&window.offsets, &window.sizes, &window.strides].map(|list| Mixed::split(list));
     SubView::draft(source, &offsets.1, &sizes.1, &strides.1, &offsets.0, &sizes.0, &strides.0).returning(ty).value(b)
 }

@@ -148,7 +148,8 @@ fn simplify_subview(b: &mut Builder, op: Op) -> bool {
         _ => return false,
     };
     let ty = layout::subview_type_keeping(source.ty(b), &window, &SubView(op).kept_dims(b));
-    let Some(ty) = ty.filter(|&ty| is_cast_compatible(ty, old)) else { return false };
+    let ty = ty.filter(|&ty| is_cast_compatible(ty, old) && layout::is_lowerable_subview(source.ty(b), &window, ty));
+    let Some(ty) = ty else { return false };
     let slot = op.slot(b, 0);
     b.set_operand(slot, source);
     shape::set_window(b, op, &window);

@@ -59,6 +59,31 @@ pub fn subview_type(source: Type, window: &Window, result_shape: &[i64]) -> Opti
     subview_type_keeping(source, window, &shape::kept_dims(&shape::statics(&window.sizes), result_shape)?)
 }
 
+/// Whether MLIR 22 can lower a `memref.subview` of these types.
+///
+/// Where a subview drops some unit dimensions and keeps others, it tells them apart by counting the strides of `source`
+/// among those of `result`, without regard to the steps. It crashes if that leaves too many or too few.
+pub(crate) fn is_lowerable_subview(source: Type, window: &Window, result: Type) -> bool {
+    let (sizes, rank) = (shape::statics(&window.sizes), result.dims().len());
+    if rank == sizes.len() || sizes.iter().filter(|&&size| size != 1).count() == rank {
+        return true;
+    }
+    let (Some((strides, _)), Some((wanted, _))) = (source.strides_and_offset(), result.strides_and_offset()) else {
+        return false;
+    };
+    let mut kept: Vec<usize> = (0..sizes.len()).collect();
+    for dim in (0..sizes.len()).filter(|&dim| sizes[dim] == 1) {
+        let left = kept.iter().filter(|&&other| strides[other] == strides[dim]).count();
+        match left.cmp(&wanted.iter().filter(|&&stride| stride == strides[dim]).count()) {
+            std::cmp::Ordering::Greater => kept.retain(|&other| other != dim),
+            std::cmp::Ordering::Equal => {}
+            std::cmp::Ordering::Less => return false,
+        }
+    }
+    subview_type_keeping(source, window, &kept)
+        .is_some_and(|ty| ty.dims() == result.dims() && ty.strides_and_offset() == result.strides_and_offset())
+}
+
 /// The dimensions of `window` that `result` keeps. Their strides tell unit dimensions apart.
 pub(crate) fn subview_dims(source: Type, window: &Window, result: Type) -> Option<SmallVec<[usize; 4]>> {
     let (sizes, (all, _)) = (shape::statics(&window.sizes), window_layout(source, window)?);

@@ -79,7 +79,11 @@ pub(super) fn while_loop(s: &mut Scope) {
     let [before, after, results] = [&inits, &models, &models].map(|models| s.all_named(models));
     let [counter, passed, last] = [(); 3].map(|()| s.name('%'));
     let signature = format!("({}, index) -> ({}, index)", types(&inits), types(&models));
-    s.line(format!("{}, {last} = scf.while ({}, {counter} = {zero}) : {signature} {{", list(&results), bindings(&before, &inits)));
+    s.line(format!(
+        "{}, {last} = scf.while ({}, {counter} = {zero}) : {signature} {{",
+        list(&results),
+        bindings(&before, &inits)
+    ));
     s.region(&before, false, |s| {
         let (more, operands) = (s.value(format!("arith.cmpi ult, {counter}, {trips} : index")), s.all_like(&models));
         s.line(format_args!("scf.condition({more}) {}, {counter} : {}, index", list(&operands), types(&models)));
@@ -99,7 +103,11 @@ pub(super) fn while_loop(s: &mut Scope) {
 pub(super) fn forall(s: &mut Scope) {
     let inits: Vec<_> = (0..=s.choose(2)).map(|_| s.tensor_where(|it| it.sizes() != [2], &[4])).collect();
     let (shared, thread, threads) = (s.all_named(&inits), s.name('%'), if s.one_in(6) { 1 } else { 2 });
-    let head = format!("scf.forall ({thread}) in ({threads}) shared_outs({}) -> ({}) {{", bindings(&shared, &inits), types(&inits));
+    let head = format!(
+        "scf.forall ({thread}) in ({threads}) shared_outs({}) -> ({}) {{",
+        bindings(&shared, &inits),
+        types(&inits)
+    );
     with_results(s, &inits, head, |s| {
         s.nested(|s| {
             let mut tiles = Vec::new();
@@ -202,7 +210,8 @@ fn return_if(s: &mut Scope, flag: &str) {
 
 fn new_callee(s: &mut Scope) -> Callee {
     let inputs = s.some_tensors();
-    let outputs = (0..=s.choose(2)).map(|_| s.pick(&inputs).filter(|_| !s.one_in(4)).unwrap_or_else(|| s.any_shape())).collect();
+    let outputs =
+        (0..=s.choose(2)).map(|_| s.pick(&inputs).filter(|_| !s.one_in(4)).unwrap_or_else(|| s.any_shape())).collect();
     Callee { name: s.name('@'), inputs, outputs }
 }
 

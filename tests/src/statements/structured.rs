@@ -1,5 +1,7 @@
 //! Linalg ops and vector transfers.
 
+use std::fmt::Display;
+
 use crate::scope::list;
 use crate::{Scope, Tensor};
 
@@ -102,12 +104,19 @@ pub(super) fn transfer(s: &mut Scope) {
     let (zero, is_inside) = (s.constant(0), !s.one_in(3));
     let to = if is_inside { list(dest.sizes().iter().map(|_| &zero)) } else { s.point(&dest) };
     let (bound, mask_type) = (s.index(length + 1), format!("vector<{length}xi1>"));
-    let write = |mask: &str| format!("vector.transfer_write {value}, {dest}[{to}]{mask} {{in_bounds = [{is_inside}]}} : {vector}, {ty}");
+    let write = |dest: &dyn Display, mask: &str| {
+        format!("vector.transfer_write {value}, {dest}[{to}]{mask} {{in_bounds = [{is_inside}]}} : {vector}, {ty}")
+    };
     let op = match s.choose(4) {
-        0 | 1 => write(""),
+        0 | 1 => write(&dest, ""),
         style => match s.value(format!("vector.create_mask {bound} : {mask_type}")) {
-            mask if style == 2 => write(&format!(", {mask}")),
-            mask => format!("vector.mask {mask} {{ {} }} : {mask_type} -> {ty}", write("")),
+            mask if style == 2 => write(&dest, &format!(", {mask}")),
+            // A write in a `vector.mask` is refused unless it is in place, so it gets a buffer of its own.
+            mask => {
+                let own = s.value(format!("bufferization.alloc_tensor() copy({dest}) : {ty}"));
+                let written = s.value(format!("vector.mask {mask} {{ {} }} : {mask_type} -> {ty}", write(&own, "")));
+                format!("bufferization.alloc_tensor() copy({written}) : {ty}")
+            }
         },
     };
     s.define(&dest, op);

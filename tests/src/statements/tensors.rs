@@ -90,7 +90,8 @@ fn window(s: &mut Scope, whole: &Tensor) -> (String, Tensor) {
         sizes.push(size);
         steps.push(step);
     }
-    let (part, mut spelled) = (Tensor::shaped(&sizes, s.one_in(6)), sizes.iter().map(i64::to_string).collect::<Vec<_>>());
+    let (part, mut spelled) =
+        (Tensor::shaped(&sizes, s.one_in(6)), sizes.iter().map(i64::to_string).collect::<Vec<_>>());
     if part.is_dynamic() {
         spelled[0] = dynamic_size(s, &part);
     }
@@ -133,7 +134,8 @@ pub(super) fn row(s: &mut Scope) {
     let whole = s.tensor_where(|it| it.sizes().len() == 2, &[2, 4]);
     let (is_column, [rows, columns]) = (s.one_in(2), [whole.sizes()[0], whole.sizes()[1]]);
     let (at, part) = (s.index(if is_column { columns } else { rows }), if is_column { rows } else { columns });
-    let window = if is_column { format!("[0, {at}] [{rows}, 1] [1, 1]") } else { format!("[{at}, 0] [1, {columns}] [1, 1]") };
+    let window =
+        if is_column { format!("[0, {at}] [{rows}, 1] [1, 1]") } else { format!("[{at}, 0] [1, {columns}] [1, 1]") };
     let (part, action) = (Tensor::shaped(&[part], false), s.choose(3));
     if action != 1 {
         take(s, &whole, &window, &part);
@@ -147,7 +149,11 @@ pub(super) fn row(s: &mut Scope) {
 pub(super) fn reshape(s: &mut Scope) {
     let source = s.tensor_where(|it| it.sizes() != [2] && !it.is_dynamic(), &[4]);
     let count: i64 = source.sizes().iter().product();
-    let model = if source.sizes().len() == 1 { Tensor::shaped(&[2, count / 2], false) } else { Tensor::shaped(&[count], false) };
+    let model = if source.sizes().len() == 1 {
+        Tensor::shaped(&[2, count / 2], false)
+    } else {
+        Tensor::shaped(&[count], false)
+    };
     let (from, to, sizes) = (source.ty(), model.ty(), list(model.sizes()));
     let op = if s.one_in(4) {
         let ty = format!("tensor<{}xindex>", model.sizes().len());
@@ -165,7 +171,10 @@ pub(super) fn reshape(s: &mut Scope) {
 fn element_region(s: &mut Scope, rank: usize) -> String {
     let (source, element) = (s.any_tensor(), s.name('%'));
     let (point, arguments) = (s.point(&source), list((0..rank).map(|_| s.name('%') + ": index").collect::<Vec<_>>()));
-    format!("{{\n^bb0({arguments}):\n{element} = tensor.extract {source}[{point}] : {}\ntensor.yield {element} : i32\n}}", source.ty())
+    format!(
+        "{{\n^bb0({arguments}):\n{element} = tensor.extract {source}[{point}] : {}\ntensor.yield {element} : i32\n}}",
+        source.ty()
+    )
 }
 
 pub(super) fn generate(s: &mut Scope) {
@@ -185,7 +194,10 @@ pub(super) fn pad(s: &mut Scope) {
     let (source, model) = half(s);
     let (low, region) = (s.choose(3) as i64, element_region(s, 1));
     let high = source.sizes()[0] - low;
-    s.define(&model, format!("tensor.pad {source} low[{low}] high[{high}] {region} : {} to {}", source.ty(), model.ty()));
+    s.define(
+        &model,
+        format!("tensor.pad {source} low[{low}] high[{high}] {region} : {} to {}", source.ty(), model.ty()),
+    );
 }
 
 pub(super) fn concat(s: &mut Scope) {
@@ -199,7 +211,11 @@ pub(super) fn assemble(s: &mut Scope) {
     let size = half(s).0.sizes()[0];
     let (part, whole) = (Tensor::shaped(&[size], false), Tensor::shaped(&[2 * size], false));
     let (empty, first, started) = (undefined(s, &whole), s.like(&part), s.named(&whole));
-    s.line(format!("{started} = tensor.insert_slice {first} into {empty}[0] [{size}] [1] : {} into {}", part.ty(), whole.ty()));
+    s.line(format!(
+        "{started} = tensor.insert_slice {first} into {empty}[0] [{size}] [1] : {} into {}",
+        part.ty(),
+        whole.ty()
+    ));
     s.statements();
     put(s, &started, &format!("[{size}] [{size}] [1]"), &part);
 }
@@ -210,13 +226,17 @@ pub(super) fn copy(s: &mut Scope) {
     let op = match s.choose(3) {
         0 => format!("linalg.copy ins({source} : {ty}) outs({} : {ty}) -> {ty}", s.destination(&source)),
         1 => format!("bufferization.alloc_tensor() copy({source}) : {ty}"),
-        _ => format!("bufferization.materialize_in_destination {source} in {} : ({ty}, {ty}) -> {ty}", undefined(s, &source)),
+        _ => format!(
+            "bufferization.materialize_in_destination {source} in {} : ({ty}, {ty}) -> {ty}",
+            undefined(s, &source)
+        ),
     };
     s.define(&source, op);
 }
 
 pub(super) fn global(s: &mut Scope) {
-    const DECLARATION: &str = "ml_program.global private mutable @state(dense<[1, 2, 3, 4]> : tensor<4xi32>) : tensor<4xi32>\n";
+    const DECLARATION: &str =
+        "ml_program.global private mutable @state(dense<[1, 2, 3, 4]> : tensor<4xi32>) : tensor<4xi32>\n";
     if !s.frame.is_sequential {
         return insert(s);
     }

@@ -122,6 +122,10 @@ impl<'a> Generator<'a> {
         if ty.is_index() {
             return Ok(Tensor::new(&[], vec![Scalar::Int(self.index())]));
         }
+        // Only ops that know such a type can look inside, and they are the same in both modules.
+        if ty.as_dialect().is_some() {
+            return Ok(Tensor::new(&[], vec![Scalar::bool(true)]));
+        }
         let unranked = &[DYNAMIC; 3][..1 + self.below(3) as usize];
         let sizes = if ty.is_shaped() { ty.shape().unwrap_or(unranked) } else { &[] };
         let sizes: Dims = sizes.iter().map(|&size| if size == DYNAMIC { self.size() } else { size }).collect();

@@ -20,11 +20,11 @@ use trial::{Outcome, Pair};
 /// How many inputs are tried for each one that is wanted.
 const ATTEMPTS_PER_INPUT: u32 = 32;
 
-/// Once a function has a valid input and has taken this many steps for each wanted one, it gets no more.
+/// The steps that the first module gets for an input at first. A function gets as many in all for each wanted input.
 const STEPS_PER_INPUT: u64 = 1_000_000;
 
-/// How often the first module may reach a limit before a function gets no more inputs.
-const MOST_RUNAWAYS: u32 = 4;
+/// How many of the inputs that need more steps than that are tried again.
+const LONG_ATTEMPTS: usize = 4;
 
 /// How to [`compare`] two modules.
 #[derive(Clone, Debug)]
@@ -176,27 +176,35 @@ pub fn compare(before: &Ir, after: &Ir, options: &CompareOptions) -> Comparison 
 
 fn check(pair: &Pair, options: &CompareOptions, finding: &mut Finding) {
     let wanted = options.inputs.max(1);
-    let (mut steps, mut runaways, mut obstacle, mut rejection) = (0u64, 0, None, None);
+    let budget = STEPS_PER_INPUT * u64::from(wanted);
+    let (mut steps, mut long, mut obstacle, mut rejection) = (0u64, Vec::new(), None, None);
     for attempt in 0..wanted.saturating_mul(ATTEMPTS_PER_INPUT) {
-        let trial = pair.run(attempt);
+        let trial = pair.run(attempt, STEPS_PER_INPUT);
+        let is_seeded = trial.is_seeded;
         steps = steps.saturating_add(trial.steps);
-        let is_limit = trial.fault == Some(FaultKind::Limit);
-        runaways += u32::from(is_limit);
-        let (outcome, is_seeded) = (trial.outcome, trial.is_seeded);
-        match outcome {
+        match trial.outcome {
             Outcome::Same => finding.inputs += 1,
+            Outcome::Rejected if trial.fault == Some(FaultKind::Limit) => long.push(attempt),
             Outcome::Rejected => rejection = rejection.or(Some(trial)),
             Outcome::Obstacle => obstacle = obstacle.or(Some(trial)),
             Outcome::Different => return trial.report(Verdict::Differ, finding),
         }
-        let budget = STEPS_PER_INPUT * u64::from(wanted);
-        let is_spent = if finding.inputs > 0 {
-            steps > budget.saturating_add(options.limits.steps * u64::from(runaways))
-        } else {
-            steps > 8 * budget && !is_limit
-        };
         let is_done = finding.inputs >= wanted && (pair.unreached_blocks() == 0 || steps > budget / 16);
-        if !is_seeded || is_spent || is_done || runaways == MOST_RUNAWAYS || (obstacle.is_some() && attempt >= wanted) {
+        if !is_seeded || is_done || steps > budget || (obstacle.is_some() && attempt >= wanted) {
+            break;
+        }
+    }
+    // Inputs that run for long, or for ever, get their full time only if no other input is valid.
+    for attempt in long.into_iter().take(if finding.inputs == 0 && obstacle.is_none() { LONG_ATTEMPTS } else { 0 }) {
+        let trial = pair.run(attempt, options.limits.steps);
+        let is_last = trial.outcome != Outcome::Rejected || trial.fault == Some(FaultKind::Limit);
+        match trial.outcome {
+            Outcome::Same => finding.inputs += 1,
+            Outcome::Rejected => rejection = Some(trial),
+            Outcome::Obstacle => obstacle = Some(trial),
+            Outcome::Different => return trial.report(Verdict::Differ, finding),
+        }
+        if is_last {
             break;
         }
     }

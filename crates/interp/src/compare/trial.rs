@@ -110,12 +110,15 @@ impl<'a> Pair<'a> {
             .count()
     }
 
-    pub(super) fn run(&self, attempt: u32) -> Trial {
+    /// Makes up the input of this attempt, and gives the first module at most `steps` on it.
+    pub(super) fn run(&self, attempt: u32, steps: u64) -> Trial {
         let mut generator = Generator::for_attempt(self.options.seed, attempt, &self.hints);
         let seed = generator.below(1 << 30) as u64;
         let [mut before, mut after] = [0, 1].map(|side| {
             let sink = Sink::Events { events: Vec::new(), seed };
-            Machine::new(&self.programs[side], self.functions[side], self.options.limits, sink)
+            let mut limits = self.options.limits;
+            limits.steps = if side == 0 { limits.steps.min(steps) } else { limits.steps };
+            Machine::new(&self.programs[side], self.functions[side], limits, sink)
         });
         let mut input = Vec::new();
         let stop = self.run_both(&mut before, &mut after, &mut generator, attempt % 2 == 1, &mut input).err();
@@ -123,7 +126,7 @@ impl<'a> Pair<'a> {
             || events(&before).iter().any(|it| it.label.starts_with("a call"));
         Trial {
             outcome: stop.as_ref().map_or(Outcome::Same, |stop| stop.outcome),
-            steps: before.stats.steps.min(self.options.limits.steps).saturating_add(after.stats.steps),
+            steps: before.stats.steps.min(steps).saturating_add(after.stats.steps),
             is_seeded,
             fault: stop.as_ref().and_then(|stop| stop.fault),
             cause: stop.map(|stop| (stop.side, stop.diagnostic)),
