@@ -190,7 +190,8 @@ fn check(pair: &Pair, options: &CompareOptions, finding: &mut Finding) {
             Outcome::Different => return trial.report(Verdict::Differ, finding),
         }
         let is_done = finding.inputs >= wanted && (pair.unreached_blocks() == 0 || steps > budget / 16);
-        if !is_seeded || is_done || steps > budget || (obstacle.is_some() && attempt >= wanted) {
+        let is_spent = steps > budget || long.len() >= 2 * LONG_ATTEMPTS;
+        if !is_seeded || is_done || is_spent || (obstacle.is_some() && attempt >= wanted) {
             break;
         }
     }
