@@ -4,7 +4,7 @@ use tenbuf_ir::bufferize::{BufferizeOptions, Heuristic, Layout};
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef, PassOptions};
 use tenbuf_ir::{Ir, Op, Result, Symbols, register_pass};
 
-use crate::analysis::{Annotations, analyze_with};
+use crate::analysis::{Annotations, analyze_in_parallel, analyze_with};
 use crate::explain::{SharedLog, Trail};
 use crate::rewrite::rewrite;
 
@@ -34,8 +34,11 @@ impl Pass for OneShotBufferize {
         let symbols = Symbols::new(ir);
         let mut annotations = Annotations::default();
         (annotations.conflicts, annotations.alias_sets) = (self.print_conflicts, self.dump_alias_sets);
-        let decisions =
-            analyze_with(ir, roots, &self.options, &symbols, self.analysis_only.then_some(&mut annotations))?;
+        let decisions = if cx.threads_allowed() && !self.analysis_only {
+            analyze_in_parallel(ir, roots, &self.options, &symbols)?
+        } else {
+            analyze_with(ir, roots, &self.options, &symbols, self.analysis_only.then_some(&mut annotations))?
+        };
         cx.count("num-tensor-in-place", decisions.in_place);
         cx.count("num-tensor-out-of-place", decisions.copies().count() as u64);
         cx.count("num-extra-analysis-steps", decisions.extra_steps);

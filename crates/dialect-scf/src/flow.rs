@@ -19,7 +19,7 @@ register_model!(RegionFlow: ChoiceFlow => If, IndexSwitch, ExecuteRegion);
 
 impl RegionFlow for ChoiceFlow {
     fn edges(&self, ir: &Ir, op: Op) -> Vec<Edge> {
-        let mut edges = Vec::new();
+        let mut edges = Vec::with_capacity(2 * op.regions(ir).len());
         for &region in op.regions(ir) {
             edges.push(Edge::new(op, Uses::default(), region.entry(ir).map(|_| region), &[]));
             let ends = region.blocks(ir).filter_map(|block| block.last(ir)).filter(|end| end.is::<Yield>(ir));

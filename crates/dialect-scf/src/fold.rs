@@ -2,6 +2,7 @@
 
 use tenbuf_dialect_arith as arith;
 use tenbuf_ir::interfaces::{Pattern, RegionFlow};
+use tenbuf_ir::smallvec::SmallVec;
 use tenbuf_ir::{Block, Builder, InsertPoint, Ir, Op, Value, register_model};
 
 use crate::{ExecuteRegion, For, If, IndexSwitch, While};
@@ -51,8 +52,8 @@ fn drop_choice_results(b: &mut Builder, op: Op) -> bool {
     if op.results(b).is_empty() {
         return false;
     }
-    let ends: Vec<Op> = (0..op.regions(b).len()).map(|index| op.entry(b, index).terminator(b)).collect();
-    let mut kept = Vec::new();
+    let ends: SmallVec<[Op; 4]> = op.regions(b).iter().filter_map(|region| region.entry(b)?.last(b)).collect();
+    let mut kept = SmallVec::<[usize; 4]>::new();
     for index in 0..op.results(b).len() {
         let (result, first, last) =
             (op.result(b, index), ends[0].operand(b, index), ends[ends.len() - 1].operand(b, index));

@@ -36,7 +36,7 @@ impl Annotations {
             let words: Vec<Attr> = node.op.slots(ir).map(|slot| Attr::string(word(slot))).collect();
             self.attrs.push((node.op, "__inplace_operands_attr__".into(), Attr::array(&words)));
         }
-        if let (Some(function), Some(summary)) = (Function::of(ir, unit), state.summaries.get(&unit)) {
+        if let (Some(function), Some(summary)) = (Function::of(ir, unit), state.calls.summary(unit)) {
             self.add_summary(ir, function, summary);
         }
         if self.conflicts {

@@ -243,7 +243,10 @@ impl Classes {
         class.spans.after(index.indexed_spans, spans).for_each(|id| index.add_span(id, spans[id as usize].0));
         index.indexed_spans = class.spans;
         index.solid.range(..=position).next_back().into_iter().try_for_each(|(_, &(_, id))| try_span(id))?;
-        for magnitude in (0..=Position::BITS).filter(|magnitude| index.magnitudes >> magnitude & 1 == 1) {
+        let mut magnitudes = index.magnitudes;
+        while magnitudes != 0 {
+            let magnitude = magnitudes.trailing_zeros();
+            magnitudes &= magnitudes - 1;
             let earliest = position.saturating_sub(((1u64 << magnitude) - 1) as Position);
             index
                 .partial

@@ -25,11 +25,7 @@ pub(crate) fn has_tensors(ir: &Ir, op: Op) -> bool {
     let is_tensor = |value: &Value| value.ty(ir).is_tensor();
     op.operands(ir).iter().any(is_tensor)
         || op.results(ir).iter().any(is_tensor)
-        || op
-            .regions(ir)
-            .iter()
-            .flat_map(|region| region.blocks(ir))
-            .any(|block| block.arguments(ir).iter().any(is_tensor))
+        || op.regions(ir).iter().any(|region| region.blocks(ir).any(|block| block.arguments(ir).iter().any(is_tensor)))
 }
 
 struct Walker<'s, 'a> {

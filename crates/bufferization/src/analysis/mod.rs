@@ -10,6 +10,7 @@
 //! **Cost:** O(n log² n). **Upstream** tests all pairs of reads and writes for each operand, which is cubic.
 
 mod annotate;
+mod calls;
 mod classes;
 mod decide;
 mod exchange;
@@ -27,5 +28,5 @@ mod summary;
 pub(crate) use annotate::Annotations;
 pub(crate) use gather::has_tensors;
 pub use module::analyze;
-pub(crate) use module::analyze_with;
+pub(crate) use module::{analyze_in_parallel, analyze_with};
 pub use plan::{Cause, Decisions, PlannedCopy};

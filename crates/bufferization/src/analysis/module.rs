@@ -1,22 +1,25 @@
 //! Analyses a module one isolated op at a time, callees first, with a fixed point over each recursive cycle.
 
 use std::collections::VecDeque;
+use std::sync::Mutex;
 
 use hashbrown::HashMap;
-use petgraph::Direction::Incoming;
-use petgraph::graph::{DiGraph, NodeIndex};
+use rayon::prelude::*;
 use tenbuf_ir::bufferize::BufferizeOptions;
-use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::{Ir, Op, Result, Symbols};
 
 use super::annotate::Annotations;
+use super::calls::{CallGraph, Cycle};
 use super::plan::Decisions;
 use super::queries::State;
 use super::summary;
 
 /// How often the functions of a cycle are analysed, on average, before the worst is assumed of them.
 const ROUNDS: usize = 8;
+/// The fewest ops in a module, and functions in a wave, that are worth sharing out among threads.
+const PARALLEL_OPS: usize = 10_000;
+const PARALLEL_FUNCTIONS: usize = 8;
 
 /// Decides, without changing anything, which tensor operands under `root` can use their own buffers.
 pub fn analyze(ir: &Ir, root: Op, options: &BufferizeOptions) -> Result<Decisions> {
@@ -31,56 +34,85 @@ pub(crate) fn analyze_with(
     mut annotations: Option<&mut Annotations>,
 ) -> Result<Decisions> {
     let _span = tracing::info_span!("analyze").entered();
-    let calls = call_graph(ir, roots, symbols, options.function_boundaries);
-    let (mut state, mut decisions) = (State::new(ir, options, symbols), Decisions::default());
+    let calls = CallGraph::new(ir, roots, symbols, options.function_boundaries);
+    let (mut state, mut decisions, cycles) = (State::new(ir, options, &calls), Decisions::default(), calls.cycles());
     state.graph.reserve(ir.ops_made());
-    // Tarjan's order would do as well, but petgraph's implementation of it recurses.
-    for mut cycle in petgraph::algo::kosaraju_scc(&calls) {
-        cycle.sort_unstable();
-        let is_recursive = cycle.len() > 1 || calls.neighbors(cycle[0]).any(|callee| callee == cycle[0]);
-        if is_recursive && options.function_boundaries {
-            decisions.recursive.extend(cycle.iter().map(|&node| calls[node]));
-            state.summarize_cycle(&calls, &cycle);
-        }
-        for unit in cycle.into_iter().map(|node| calls[node]) {
-            decisions.extra_steps += state.analyze(unit)? as u64;
-            if let Some(function) = Function::of(ir, unit).filter(|_| !is_recursive && options.function_boundaries) {
-                let summary =
-                    if function.is_external(ir) { summary::opaque(ir, function) } else { state.summarize(function) };
-                state.summaries.insert(unit, summary);
-            }
+    for cycle in &cycles {
+        state.analyze_cycle(cycle, &mut |state, unit| {
             state.record(&mut decisions);
-            annotations.iter_mut().for_each(|annotations| annotations.add(&state, unit));
-            decisions.units.push(unit);
-        }
+            annotations.iter_mut().for_each(|annotations| annotations.add(state, unit));
+        })?;
     }
-    Ok(decisions)
+    Ok(decisions.finished(&cycles, options))
 }
 
-/// The roots and the isolated ops under them, with an edge from each to the functions that it calls.
-/// As upstream does, a run that changes signatures leaves nested modules to runs of their own.
-fn call_graph(ir: &Ir, roots: &[Op], symbols: &Symbols, skips_modules: bool) -> DiGraph<Op, ()> {
-    let (mut graph, mut nodes, mut calls) = (DiGraph::new(), HashMap::new(), Vec::new());
-    let mut pending: VecDeque<Op> = roots.iter().copied().collect();
-    while let Some(unit) = pending.pop_front() {
-        let (node, mut walk) = (graph.add_node(unit), unit.walk(ir));
-        nodes.insert(unit, node);
-        while let Some(op) = walk.next() {
-            if op != unit && op.has(ir, Trait::Isolated) {
-                pending.extend((!(skips_modules && op.has(ir, Trait::SymbolTable))).then_some(op));
-                walk.skip_regions();
-            } else if op.has(ir, Trait::Call) {
-                calls.extend(Function::called_by(ir, op, symbols).map(|callee| (node, callee.0)));
-            }
-        }
+/// Gives what [`analyze_with`] does. Functions whose callees are all done form a wave, which threads share.
+pub(crate) fn analyze_in_parallel(
+    ir: &Ir,
+    roots: &[Op],
+    options: &BufferizeOptions,
+    symbols: &Symbols,
+) -> Result<Decisions> {
+    if ir.ops_made() < PARALLEL_OPS {
+        return analyze_with(ir, roots, options, symbols, None);
     }
-    for (caller, callee) in calls.into_iter().filter_map(|(caller, callee)| Some((caller, *nodes.get(&callee)?))) {
-        graph.add_edge(caller, callee, ());
+    let _span = tracing::info_span!("analyze").entered();
+    let calls = CallGraph::new(ir, roots, symbols, options.function_boundaries);
+    let (cycles, decisions) = (calls.cycles(), Mutex::new(Decisions::default()));
+    // A state has tables that span the module, so each thread reuses one.
+    let idle_states = Mutex::new(Vec::new());
+    let analyze_batch = |batch: &[&Cycle]| {
+        let idle = idle_states.lock().expect("no thread panics").pop();
+        let mut state = idle.unwrap_or_else(|| State::new(ir, options, &calls));
+        state.graph.reserve(ir.ops_made());
+        let record = &mut |state: &State, _| state.record(&mut decisions.lock().expect("no thread panics"));
+        let verdict = batch.iter().try_for_each(|cycle| state.analyze_cycle(cycle, record));
+        idle_states.lock().expect("no thread panics").push(state);
+        verdict
+    };
+    let mut by_height: Vec<&Cycle> = cycles.iter().collect();
+    by_height.sort_by_key(|cycle| cycle.height);
+    let verdict = by_height.chunk_by(|a, b| a.height == b.height).try_for_each(|wave| match wave.len() {
+        ..PARALLEL_FUNCTIONS => analyze_batch(wave),
+        count => wave.par_chunks(count.div_ceil(64)).try_for_each(analyze_batch),
+    });
+    match verdict {
+        Ok(()) => Ok(decisions.into_inner().expect("no thread panics").finished(&cycles, options)),
+        // Which of several faults is reported must not depend on the threads.
+        Err(_) => analyze_with(ir, roots, options, symbols, None),
     }
-    graph
+}
+
+impl Decisions {
+    fn finished(mut self, cycles: &[Cycle], options: &BufferizeOptions) -> Self {
+        let recursive = cycles.iter().filter(|cycle| cycle.is_recursive && options.function_boundaries);
+        self.recursive.extend(recursive.flat_map(|cycle| &cycle.units));
+        self.units.extend(cycles.iter().flat_map(|cycle| &cycle.units));
+        self.index_copies();
+        self
+    }
 }
 
 impl State<'_> {
+    /// Analyses the units of `cycle`, whose callees are done, and shows the outcome for each to `done`.
+    fn analyze_cycle(&mut self, cycle: &Cycle, done: &mut dyn FnMut(&State, Op)) -> Result<()> {
+        let (ir, calls, boundaries) = (self.ir, self.calls, self.options.function_boundaries);
+        if cycle.is_recursive && boundaries {
+            self.summarize_cycle(&cycle.units);
+            std::mem::take(&mut self.provisional).into_iter().for_each(|(unit, summary)| calls.publish(unit, summary));
+        }
+        for &unit in &cycle.units {
+            self.extra_steps = self.analyze(unit)?;
+            if let Some(function) = Function::of(ir, unit).filter(|_| !cycle.is_recursive && boundaries) {
+                let summary =
+                    if function.is_external(ir) { summary::opaque(ir, function) } else { self.summarize(function) };
+                calls.publish(unit, summary);
+            }
+            done(self, unit);
+        }
+        Ok(())
+    }
+
     fn analyze(&mut self, unit: Op) -> Result<usize> {
         let name = Function::of(self.ir, unit).map(|function| function.name(self.ir));
         let _span = tracing::debug_span!("function", name).entered();
@@ -94,27 +126,29 @@ impl State<'_> {
     }
 
     /// Starts from summaries that allow nothing, and widens them until they cover what the bodies do.
-    fn summarize_cycle(&mut self, calls: &DiGraph<Op, ()>, cycle: &[NodeIndex]) {
+    fn summarize_cycle(&mut self, cycle: &[Op]) {
         let ir = self.ir;
-        let functions = || cycle.iter().map(|&node| Function(calls[node]));
-        self.summaries.extend(functions().map(|function| (function.0, summary::harmless(ir, function))));
-        let mut is_queued: HashMap<NodeIndex, bool> = cycle.iter().map(|&node| (node, true)).collect();
-        let mut queue: VecDeque<NodeIndex> = cycle.iter().copied().collect();
-        let size = |node: NodeIndex| calls[node].walk(ir).count();
-        let mut budget = ROUNDS * cycle.iter().map(|&node| size(node)).sum::<usize>();
-        while let Some(node) = queue.pop_front() {
-            is_queued.insert(node, false);
-            let (function, cost) = (Function(calls[node]), size(node));
+        let functions = || cycle.iter().map(|&unit| Function(unit));
+        self.provisional.extend(functions().map(|function| (function.0, summary::harmless(ir, function))));
+        let mut is_queued: HashMap<Op, bool> = cycle.iter().map(|&unit| (unit, true)).collect();
+        let mut queue: VecDeque<Op> = cycle.iter().copied().collect();
+        let size = |unit: Op| unit.walk(ir).count();
+        let mut budget = ROUNDS * cycle.iter().map(|&unit| size(unit)).sum::<usize>();
+        while let Some(unit) = queue.pop_front() {
+            is_queued.insert(unit, false);
+            let (function, cost) = (Function(unit), size(unit));
             // Until its summaries are complete, a loop in the body may look as if it could not be bufferized.
             let analysed = self.analyze(function.0).is_ok() || !self.equivalents.is_empty();
             if !analysed || cost > budget {
-                return self.summaries.extend(functions().map(|function| (function.0, summary::opaque(ir, function))));
+                return self
+                    .provisional
+                    .extend(functions().map(|function| (function.0, summary::opaque(ir, function))));
             }
             budget -= cost;
-            let mut widened = self.summaries[&function.0].clone();
+            let mut widened = self.provisional[&function.0].clone();
             summary::widen(&mut widened, &self.summarize(function));
-            if self.summaries.insert(function.0, widened.clone()) != Some(widened) {
-                let callers = calls.neighbors_directed(node, Incoming);
+            if self.provisional.insert(function.0, widened.clone()) != Some(widened) {
+                let callers = self.calls.callers(unit);
                 queue.extend(
                     callers.filter(|caller| is_queued.get_mut(caller).is_some_and(|it| !std::mem::replace(it, true))),
                 );

@@ -94,6 +94,12 @@ impl Decisions {
         &self.sources[start as usize..end as usize]
     }
 
+    /// Puts the copies in an order that does not depend on that of the functions, and indexes them.
+    pub(super) fn index_copies(&mut self) {
+        self.copies.sort_by_key(|copy| copy.operand);
+        (1..).zip(&self.copies).for_each(|(number, copy)| self.by_operand[copy.operand] = number);
+    }
+
     /// Forgets the copy for `operand`, which has been made.
     pub(crate) fn take_copy(&mut self, operand: Use) -> Option<PlannedCopy> {
         let copy = *self.copy_for(operand)?;
@@ -162,12 +168,10 @@ impl State<'_> {
     /// Adds the decisions for this function to `decisions`.
     pub(super) fn record(&self, decisions: &mut Decisions) {
         let graph = &self.graph;
+        decisions.extra_steps += self.extra_steps as u64;
         for operand in graph.all_operands() {
             match graph[operand].decision {
-                Decision::Copy(cause) => {
-                    decisions.copies.push(self.plan_copy(operand, graph.causes[cause as usize]));
-                    decisions.by_operand[graph[operand].slot] = decisions.copies.len() as u32;
-                }
+                Decision::Copy(cause) => decisions.copies.push(self.plan_copy(operand, graph.causes[cause as usize])),
                 _ => decisions.in_place += 1,
             }
         }

@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 
 use hashbrown::HashMap;
 use tenbuf_ir::bufferize::{Access, Aliases, Analysis, BufferizeOptions, Summary};
-use tenbuf_ir::interfaces::Function;
-use tenbuf_ir::{Diagnostic, Ir, Op, Region, Symbols, Use, Value};
+use tenbuf_ir::{Diagnostic, Ir, Op, Region, Use, Value};
 
+use super::calls::CallGraph;
 use super::classes::Classes;
 use super::graph::{Decision, Graph, Position, ValueId};
 use super::place::Places;
@@ -14,10 +14,13 @@ use super::place::Places;
 pub(super) struct State<'a> {
     pub(super) ir: &'a Ir,
     pub(super) options: &'a BufferizeOptions,
-    pub(super) symbols: &'a Symbols,
-    pub(super) summaries: HashMap<Op, Summary>,
+    pub(super) calls: &'a CallGraph,
+    /// The summaries so far of the recursive cycle that is being analysed.
+    pub(super) provisional: HashMap<Op, Summary>,
     /// Whether this function is under `copy-before-write`.
     pub(super) copy_before_write: bool,
+    /// How many steps its decisions took beyond the free ones.
+    pub(super) extra_steps: usize,
     pub(super) graph: Graph,
     pub(super) places: Places,
     pub(super) classes: Classes,
@@ -27,13 +30,14 @@ pub(super) struct State<'a> {
 }
 
 impl<'a> State<'a> {
-    pub(super) fn new(ir: &'a Ir, options: &'a BufferizeOptions, symbols: &'a Symbols) -> Self {
+    pub(super) fn new(ir: &'a Ir, options: &'a BufferizeOptions, calls: &'a CallGraph) -> Self {
         State {
             ir,
             options,
-            symbols,
-            summaries: HashMap::new(),
+            calls,
+            provisional: HashMap::new(),
             copy_before_write: false,
+            extra_steps: 0,
             graph: Graph::default(),
             places: Places::default(),
             classes: Classes::default(),
@@ -66,7 +70,8 @@ impl Analysis for State<'_> {
     }
 
     fn summary(&self, call: Op) -> Option<&Summary> {
-        self.summaries.get(&Function::called_by(self.ir, call, self.symbols)?.0)
+        let callee = self.calls.callee(call)?;
+        self.calls.summary(callee).or_else(|| self.provisional.get(&callee))
     }
 
     fn access(&self, operand: Use) -> Access {

@@ -24,6 +24,7 @@ pub(super) struct Services<'a> {
     pub(super) visited: Table<Op, bool>,
     /// The global for each constant of each symbol table. A table is indexed when it is first needed.
     globals: HashMap<Op, HashMap<(Attr, Type), Ident>>,
+    global_stems: HashMap<Type, String>,
     allocations: Vec<Op>,
     conversions: Vec<Op>,
     /// Where the copies are recorded, if they are to be explained.
@@ -42,6 +43,7 @@ impl<'a> Services<'a> {
             predicted,
             visited,
             globals,
+            global_stems: HashMap::new(),
             allocations,
             conversions,
             trail: None,
@@ -230,8 +232,11 @@ impl BufferServices for Services<'_> {
         let value = value.as_dense().map_or(value, |dense| dense.reshape(Type::tensor(ty.dims(), ty.element())));
         let alignment = self.alignment();
         let name = *self.globals.entry(table).or_default().entry((value, ty)).or_insert_with(|| {
-            let shape: Vec<String> = ty.dims().iter().map(i64::to_string).collect();
-            let name = self.symbols.fresh_name(table, &format!("__constant_{}x{}", shape.join("x"), ty.element()));
+            let stem = self.global_stems.entry(ty).or_insert_with(|| {
+                let shape: Vec<String> = ty.dims().iter().map(i64::to_string).collect();
+                format!("__constant_{}x{}", shape.join("x"), ty.element())
+            });
+            let name = self.symbols.fresh_name(table, stem);
             let at = InsertPoint::start(b, table.entry(b, 0));
             let global = memref::global(&mut b.moved(at), name.as_str(), ty, value, alignment);
             self.symbols.add(b, global);

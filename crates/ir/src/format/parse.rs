@@ -98,8 +98,8 @@ impl Slots<'_, '_> {
 impl Format {
     pub(crate) fn parse(&self, p: &mut OpParser, state: &mut OpState) -> Result<()> {
         let def = state.kind.def();
-        let pending = (0..def.operands.len() + def.results.len() + 2).map(|_| Pending::default()).collect();
-        let mut reading = Reading { def, state, pending, regions: SmallVec::new() };
+        let mut reading = Reading { def, state, pending: SmallVec::new(), regions: SmallVec::new() };
+        reading.pending.resize_with(def.operands.len() + def.results.len() + 2, Pending::default);
         reading.items(p, &self.items)?;
         reading.finish(p)
     }
@@ -191,13 +191,18 @@ impl Reading<'_> {
         match part {
             Part::Operands(values) => match self.arity(values) {
                 Arity::Optional if !p.at_operand() => {}
-                Arity::Many => self.pending(values).operands = p.operands()?.into_iter().collect(),
+                Arity::Many => p.each_operand(|operand| self.pending(values).operands.push(operand))?,
                 _ => self.pending(values).operands.push(p.operand()?),
             },
             Part::Types(values) => {
                 match self.arity(values) {
                     Arity::Optional | Arity::Many if !p.at_type() => {}
-                    Arity::Many => self.pending(values).types = p.types()?.into(),
+                    Arity::Many => loop {
+                        self.pending(values).types.push(p.ty()?);
+                        if !p.eat(",") {
+                            break;
+                        }
+                    },
                     _ => self.pending(values).types.push(p.ty()?),
                 }
                 self.pending(values).typed = true;
@@ -232,8 +237,11 @@ impl Reading<'_> {
     }
 
     fn finish(&mut self, p: &mut OpParser) -> Result<()> {
-        self.spread(Values::AllOperands)?;
-        self.spread(Values::AllResults)?;
+        for all in [Values::AllOperands, Values::AllResults] {
+            if self.pending(all).typed || !self.pending(all).operands.is_empty() {
+                self.spread(all)?;
+            }
+        }
         let def = self.def;
         let fields = def.operands.len() + def.results.len();
         let mut known: SmallVec<[Option<Type>; 8]> =
@@ -291,9 +299,6 @@ impl Reading<'_> {
 
     /// Deals what was read for `operands` or `results` out to the fields.
     fn spread(&mut self, all: Values) -> Result<()> {
-        if !self.pending(all).typed && self.pending(all).operands.is_empty() {
-            return Ok(());
-        }
         let Pending { operands, types, typed } = std::mem::take(self.pending(all));
         let (first, fields) = if all == Values::AllOperands {
             (0, self.def.operands)

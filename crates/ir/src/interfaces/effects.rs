@@ -48,36 +48,30 @@ crate::interface!(Effects);
 
 impl Op {
     /// The op's own effects, without those of the ops inside it; none if they are unknown.
+    #[inline]
     pub fn effects(self, ir: &Ir) -> Option<SmallVec<[Effect; 4]>> {
-        if self.has(ir, Trait::Pure) {
-            return Some(SmallVec::new());
-        }
+        if self.has(ir, Trait::Pure) { Some(SmallVec::new()) } else { self.impure_effects(ir) }
+    }
+
+    fn impure_effects(self, ir: &Ir) -> Option<SmallVec<[Effect; 4]>> {
         if let Some(model) = self.model::<dyn Effects>(ir) {
             return Some(model.effects(ir, self));
         }
         if let Some(description) = self.kind(ir).description() {
             return description.effects(ir, self);
         }
-        let (mut effects, mut known) = (SmallVec::new(), false);
-        for &declared in self.kind(ir).traits() {
-            let (kind, values) = match declared {
-                Trait::Reads(field) => (EffectKind::Read, self.field(ir, field).values(ir)),
-                Trait::Writes(field) => (EffectKind::Write, self.field(ir, field).values(ir)),
-                Trait::Frees(field) => (EffectKind::Free, self.field(ir, field).values(ir)),
-                Trait::Allocates(_) => (EffectKind::Allocate, self.results(ir)),
-                Trait::AllocatesOnStack(_) => (EffectKind::AllocateOnStack, self.results(ir)),
-                Trait::SideEffect => {
-                    effects.push(Effect::new(EffectKind::Write, None));
-                    (EffectKind::Write, &[][..])
+        let mut effects = SmallVec::new();
+        for &(kind, field) in self.kind(ir).info().effects.as_ref()? {
+            for &value in field.map_or(self.results(ir), |field| &self.operands(ir)[self.operand_group(ir, field)]) {
+                if value.ty(ir).is_memref() {
+                    effects.push(Effect::new(kind, value));
                 }
-                Trait::RecursiveEffects => (EffectKind::Read, &[][..]),
-                _ => continue,
-            };
-            known = true;
-            effects
-                .extend(values.iter().filter(|value| value.ty(ir).is_memref()).map(|&value| Effect::new(kind, value)));
+            }
         }
-        known.then_some(effects)
+        if self.has(ir, Trait::SideEffect) {
+            effects.push(Effect::new(EffectKind::Write, None));
+        }
+        Some(effects)
     }
 
     /// Whether the effects of this op, and of those inside it that count as its own, are known and all pass `test`.
@@ -110,21 +104,18 @@ impl Op {
 
     /// The buffer that the op's first result is a view of.
     pub fn view_source(self, ir: &Ir) -> Option<Value> {
-        let traits = if self.has(ir, Trait::ViewOf("")) { self.kind(ir).traits() } else { &[] };
-        let source = traits.iter().find_map(|it| {
-            if let Trait::ViewOf(field) = it { Some(self.field(ir, field).next()?.get(ir)) } else { None }
-        });
-        let source = source.or_else(|| self.kind(ir).description()?.view_source(ir, self));
+        let source = match self.kind(ir).info().viewed {
+            Some(field) => self.operands(ir)[self.operand_group(ir, field)].first().copied(),
+            None => self.kind(ir).description()?.view_source(ir, self),
+        };
         source.filter(|source| source.ty(ir).is_memref())
     }
 
     /// The destination operands of a destination-style op; empty for any other.
     pub fn destinations(self, ir: &Ir) -> Uses {
-        let traits = if self.has(ir, Trait::DestinationStyle("")) { self.kind(ir).traits() } else { &[] };
-        let field =
-            traits.iter().find_map(|it| if let Trait::DestinationStyle(field) = it { Some(field) } else { None });
+        let field = self.kind(ir).info().destinations;
         let described = || self.kind(ir).description().map(|it| it.destinations(ir, self)).unwrap_or_default();
-        field.map_or_else(described, |field| self.field(ir, field))
+        field.map_or_else(described, |field| self.slots(ir).slice(self.operand_group(ir, field)))
     }
 }
 

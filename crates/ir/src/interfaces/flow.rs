@@ -1,5 +1,7 @@
 //! How control and values move between blocks, and in and out of regions.
 
+use smallvec::SmallVec;
+
 use crate::{Ir, Op, Region, Uses, Value};
 
 /// One way for control to enter, leave or go round an op with regions.
@@ -13,13 +15,14 @@ pub struct Edge {
     /// The region that is entered; none for leaving the op.
     pub to: Option<Region>,
     /// The entry block arguments, or results, that receive `operands`, one for one.
-    pub inputs: Vec<Value>,
+    pub inputs: SmallVec<[Value; 4]>,
 }
 
 impl Edge {
     /// An edge.
+    #[inline]
     pub fn new(from: Op, operands: Uses, to: Option<Region>, inputs: &[Value]) -> Self {
-        Edge { from, operands, to, inputs: inputs.to_vec() }
+        Edge { from, operands, to, inputs: SmallVec::from_slice(inputs) }
     }
 }
 

@@ -7,6 +7,7 @@ use once_cell::sync::OnceCell;
 use crate::decl::{Arity, Field, FieldRef, OpDef, Trait};
 use crate::format::Format;
 use crate::ident::same_name;
+use crate::interfaces::EffectKind;
 use crate::{Attr, Dict, Ident, Op, OpState};
 
 /// A kind of op, such as `tensor.insert`. Comparing two is comparing pointers.
@@ -50,6 +51,8 @@ impl std::fmt::Debug for OpKind {
 pub(crate) enum Grouping {
     /// One value per field.
     Fixed,
+    /// The field at this position takes the values that the others leave.
+    OneVariadic { fields: usize, at: usize },
     /// The fields at these positions share the values that the others leave, equally.
     Shared { fields: usize, variadic: Vec<usize> },
     /// An attribute gives the size of each field.
@@ -65,18 +68,22 @@ impl Grouping {
         match variadic.len() {
             _ if forced => Self::Sized,
             0 => Self::Fixed,
-            2.. if !same_size => Self::Sized,
+            1 => Self::OneVariadic { fields: fields.len(), at: variadic[0] },
+            _ if !same_size => Self::Sized,
             _ => Self::Shared { fields: fields.len(), variadic },
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn range(&self, index: usize, count: usize, sizes: impl FnOnce() -> &'static [i32]) -> Range<usize> {
         match self {
             Self::Fixed => index..index + 1,
+            Self::OneVariadic { fields, at } => {
+                let start = |index: usize| if index > *at { index + count - fields } else { index };
+                start(index)..start(index + 1)
+            }
             Self::Shared { fields, variadic } => {
-                let spare = count + variadic.len() - fields;
-                let size = if variadic.len() == 1 { spare } else { spare / variadic.len() };
+                let size = (count + variadic.len() - fields) / variadic.len();
                 let before = variadic.iter().take_while(|&&field| field < index).count();
                 let start = index - before + before * size;
                 start..start + if variadic.get(before) == Some(&index) { size } else { 1 }
@@ -103,7 +110,14 @@ pub(crate) struct OpInfo {
     /// The name of each declared attribute.
     pub(crate) attr_names: Vec<Ident>,
     pub(crate) defaults: Dict,
-    operand_sizes: Ident,
+    pub(crate) operand_sizes: Ident,
+    /// Its dialect, and the name that it has where that is the default.
+    pub(crate) short_name: Option<(&'static str, &'static str)>,
+    /// What its traits say that it does, and to which operand field or else to its results. None if they do not say.
+    pub(crate) effects: Option<Vec<(EffectKind, Option<usize>)>>,
+    /// The operand fields that [`Trait::ViewOf`] and [`Trait::DestinationStyle`] name.
+    pub(crate) viewed: Option<usize>,
+    pub(crate) destinations: Option<usize>,
     format: OnceCell<Format>,
 }
 
@@ -113,7 +127,26 @@ impl OpInfo {
         let same_size = kind.has(Trait::SameVariadicSize);
         let source = |name| FieldRef::find(def, name).unwrap_or_else(|| panic!("{} has no field `{name}`", def.name));
         let default = |text| Attr::parse(text).unwrap_or_else(|_| panic!("{} has a bad default: {text}", def.name));
+        let operand = |name| kind.operand_field(name).unwrap_or_else(|| panic!("{} has no `{name}`", def.name));
+        let (mut effects, mut viewed, mut destinations) = (Vec::new(), None, None);
+        for &declared in def.traits {
+            match declared {
+                Trait::Reads(field) => effects.push((EffectKind::Read, Some(operand(field)))),
+                Trait::Writes(field) => effects.push((EffectKind::Write, Some(operand(field)))),
+                Trait::Frees(field) => effects.push((EffectKind::Free, Some(operand(field)))),
+                Trait::Allocates(_) => effects.push((EffectKind::Allocate, None)),
+                Trait::AllocatesOnStack(_) => effects.push((EffectKind::AllocateOnStack, None)),
+                Trait::ViewOf(field) => viewed = Some(operand(field)),
+                Trait::DestinationStyle(field) => destinations = Some(operand(field)),
+                _ => {}
+            }
+        }
+        let is_known = !effects.is_empty() || kind.has(Trait::SideEffect) || kind.has(Trait::RecursiveEffects);
         OpInfo {
+            short_name: def.name.split_once('.').filter(|(_, rest)| !rest.contains('.')),
+            effects: is_known.then_some(effects),
+            viewed,
+            destinations,
             index: super::index_of(def.name).filter(|_| def.registered),
             operands: Grouping::of(def.operands, kind.has(Trait::Segments), same_size),
             results: Grouping::of(def.results, false, same_size),

@@ -59,7 +59,9 @@ pub(super) fn run(ir: &mut Ir, roots: &[Op], settings: Settings) -> Result<()> {
     let mut list = Worklist { patterns: settings.patterns, ..Worklist::default() };
     // A root is marked as queued for good, so that no pattern is tried on it.
     roots.iter().for_each(|&root| list.queued[root] = true);
-    let ops: Vec<Op> = roots.iter().flat_map(|root| root.walk(ir)).collect();
+    let mut ops = Vec::with_capacity(ir.ops_made());
+    roots.iter().for_each(|root| ops.extend(root.walk(ir)));
+    list.pending.reserve(ops.len());
     for &op in &ops {
         if op.has(ir, Trait::Constant) && !list.queued[op] {
             list.hoist_constant(ir, op);

@@ -97,19 +97,21 @@ impl Op {
     /// Which operands belong to the declared field at `index`.
     #[inline]
     pub fn operand_group(self, ir: &Ir, index: usize) -> Range<usize> {
-        let grouping = &self.kind(ir).info().operands;
-        grouping.range(index, self.operands(ir).len(), || self.segment_sizes(ir, Grouping::OPERAND_SIZES))
+        let info = self.kind(ir).info();
+        info.operands.range(index, ir.op(self).operands.len as usize, || self.segment_sizes(ir, info.operand_sizes))
     }
 
     /// Which results belong to the declared field at `index`.
     #[inline]
     pub fn result_group(self, ir: &Ir, index: usize) -> Range<usize> {
         let grouping = &self.kind(ir).info().results;
-        grouping.range(index, self.results(ir).len(), || self.segment_sizes(ir, Grouping::RESULT_SIZES))
+        grouping
+            .range(index, ir.op(self).results.len as usize, || self.segment_sizes(ir, Grouping::RESULT_SIZES.into()))
     }
 
-    fn segment_sizes(self, ir: &Ir, name: &str) -> &'static [i32] {
-        self.attr(ir, name).and_then(|sizes| sizes.as_i32_array()).expect("a verified op has its segment sizes")
+    fn segment_sizes(self, ir: &Ir, name: Ident) -> &'static [i32] {
+        let entry = self.attrs(ir).entries().iter().find(|entry| entry.0 == name);
+        entry.and_then(|entry| entry.1.as_i32_array()).expect("a verified op has its segment sizes")
     }
 
     /// The results.
@@ -160,7 +162,7 @@ impl Op {
     /// The regions.
     #[inline]
     pub fn regions(self, ir: &Ir) -> &[Region] {
-        &ir.region_pool[ir.rare(self).regions.range()]
+        if ir.op(self).rare == 0 { &[] } else { &ir.region_pool[ir.rare(self).regions.range()] }
     }
 
     /// The region at `index`.
@@ -181,7 +183,7 @@ impl Op {
     /// The blocks that the op may branch to.
     #[inline]
     pub fn successors(self, ir: &Ir) -> &[Block] {
-        &ir.successor_pool[ir.rare(self).successors.range()]
+        if ir.op(self).rare == 0 { &[] } else { &ir.successor_pool[ir.rare(self).successors.range()] }
     }
 
     /// The block that holds the op; none for the root and for an op not yet placed.

@@ -28,6 +28,7 @@ pub struct OpState {
 
 impl OpState {
     /// An op of this kind with no parts yet.
+    #[inline]
     pub fn new(kind: OpKind, loc: Loc) -> Self {
         OpState {
             kind,
@@ -53,8 +54,9 @@ impl OpState {
 
     /// Appends the operands of the next declared field. Call it once per field, in order, and
     /// `operandSegmentSizes` comes out right.
+    #[inline]
     pub fn group(&mut self, values: &[Value]) {
-        self.operands.extend_from_slice(values);
+        values.iter().for_each(|&value| self.operands.push(value));
         self.segments.push(values.len() as i32);
     }
 

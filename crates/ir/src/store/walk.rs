@@ -32,10 +32,10 @@ impl Walk<'_> {
 impl Iterator for Walk<'_> {
     type Item = Op;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Op> {
         let ir = self.ir;
-        if let Some(parent) = self.last.filter(|parent| !parent.regions(ir).is_empty()) {
+        if let Some(parent) = self.last.filter(|&parent| ir.op(parent).rare != 0) {
             self.descend(parent);
         }
         let op = self.next.take().or_else(|| self.pending.pop())?;

@@ -35,6 +35,7 @@ pub(super) struct Names {
     values: Table<Value, Name>,
     pub(super) blocks: Table<Block, u32>,
     stems: Vec<String>,
+    has_groups: bool,
 }
 
 struct Naming<'a> {
@@ -56,6 +57,7 @@ impl Names {
             values: Table::filled(Name { stem: NONE, number: NONE }),
             blocks: Table::default(),
             stems: vec![String::new(); GROUPED as usize + 1],
+            has_groups: false,
         };
         let mut naming = Naming {
             ir,
@@ -94,6 +96,9 @@ impl Names {
     #[inline]
     pub(super) fn write_use(&self, ir: &Ir, value: Value, p: &mut Printer) {
         let name = self.values[value];
+        if !self.has_groups {
+            return self.write(value, p);
+        }
         let (results, position) = (value.defining_op(ir).map_or(&[][..], |op| op.results(ir)), value.position(ir));
         if name.stem == GROUPED {
             self.write(results[name.number as usize], p);
@@ -187,7 +192,10 @@ impl Naming<'_> {
         for (position, &result) in op.results(ir).iter().enumerate() {
             match self.names.values[result].stem {
                 NONE if position == 0 => self.names.values[result] = self.fresh(NUMBERED),
-                NONE => self.names.values[result] = Name { stem: GROUPED, number: leader },
+                NONE => {
+                    self.names.values[result] = Name { stem: GROUPED, number: leader };
+                    self.names.has_groups = true;
+                }
                 _ => leader = position as u32,
             }
         }

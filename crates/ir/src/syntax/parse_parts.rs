@@ -35,7 +35,7 @@ impl OpParser<'_> {
     #[inline]
     pub fn value_name(&mut self) -> Result<Operand> {
         let offset = self.offset() as u32;
-        Ok(Operand { offset, length: self.sigil_name(b'%')?.len() as u32, number: 0 })
+        Ok(Operand { offset, length: self.skip_name(b'%')? as u32, number: 0 })
     }
 
     /// Reads `%name` or `%name#2`.
@@ -48,15 +48,19 @@ impl OpParser<'_> {
     /// Reads any number of operands, with commas between. A comma before something else is left.
     pub fn operands(&mut self) -> Result<Vec<Operand>> {
         let mut operands = Vec::new();
+        self.each_operand(|operand| operands.push(operand)).map(|()| operands)
+    }
+
+    pub(crate) fn each_operand(&mut self, mut take: impl FnMut(Operand)) -> Result<()> {
         while self.at_operand() {
-            operands.push(self.operand()?);
+            take(self.operand()?);
             let comma = self.offset();
             if !(self.eat(",") && self.at_operand()) {
                 self.rewind(comma);
                 break;
             }
         }
-        Ok(operands)
+        Ok(())
     }
 
     /// Reads operands between brackets.

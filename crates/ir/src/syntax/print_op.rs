@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 use super::PROPERTIES;
 use super::names::Names;
 use crate::decl::Trait;
+use crate::ident::same_name;
 use crate::text::{PrintOptions, Printer, Text};
 use crate::{Attr, Block, Ir, Loc, Op, OpKind, Region, with_stack};
 
@@ -153,8 +154,8 @@ impl<'a> OpPrinter<'a> {
             self.string(name);
             return self.generic_form(op);
         }
-        let short = name.strip_prefix(self.default_dialect).and_then(|rest| rest.strip_prefix('.'));
-        self.text(short.filter(|rest| !rest.contains('.')).unwrap_or(name));
+        let short = kind.info().short_name.filter(|&(dialect, _)| same_name(dialect, self.default_dialect));
+        self.text(short.map_or(name, |(_, rest)| rest));
         match (def.print, kind.format()) {
             (Some(print), _) => print(self, op),
             (None, format) => format.expect("checked above").print(self, op),
@@ -250,7 +251,7 @@ impl<'a> OpPrinter<'a> {
                 for op in block.ops(ir).filter(|&op| Some(op) != hidden) {
                     self.pad();
                     self.op(op);
-                    self.text("\n");
+                    self.end_op();
                 }
             });
             self.indent -= 1;

@@ -7,14 +7,33 @@ use std::borrow::Cow;
 use super::Parser;
 use crate::{Diagnostic, Ident, Loc, Result};
 
+const STARTS_WORD: u8 = 1;
+const CONTINUES_WORD: u8 = 2;
+const CONTINUES_NAME: u8 = 4;
+
+/// What each byte may be part of.
+static CLASSES: [u8; 256] = {
+    let (mut classes, mut byte) = ([0; 256], 0);
+    while byte < 128u8 {
+        classes[byte as usize] = match byte {
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => STARTS_WORD | CONTINUES_WORD | CONTINUES_NAME,
+            b'0'..=b'9' | b'$' | b'.' => CONTINUES_WORD | CONTINUES_NAME,
+            b'-' => CONTINUES_NAME,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    classes
+};
+
 #[inline]
 pub(super) fn starts_word(byte: u8) -> bool {
-    byte.is_ascii_alphabetic() || byte == b'_'
+    CLASSES[usize::from(byte)] & STARTS_WORD != 0
 }
 
 #[inline]
 pub(super) fn continues_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.')
+    CLASSES[usize::from(byte)] & CONTINUES_WORD != 0
 }
 
 impl<'a> Parser<'a> {
@@ -32,7 +51,8 @@ impl<'a> Parser<'a> {
     /// How far ahead the run of `accepted` bytes ends that starts `from` bytes ahead.
     #[inline]
     pub(super) fn run(&self, from: usize, accepted: impl Fn(u8) -> bool) -> usize {
-        from + self.rest().iter().skip(from).take_while(|&&byte| accepted(byte)).count()
+        let ahead = self.text.as_bytes().get(self.position + from..).unwrap_or_default();
+        from + ahead.iter().position(|&byte| !accepted(byte)).unwrap_or(ahead.len())
     }
 
     /// Moves past a token of `length` bytes.
@@ -40,12 +60,19 @@ impl<'a> Parser<'a> {
     pub(super) fn advance(&mut self, length: usize) {
         self.position += length;
         self.previous_end = self.position;
+        self.position += usize::from(self.byte(0) == b' ');
+        if matches!(self.byte(0), 0..=b' ' | b'/') {
+            self.skip_blanks();
+        }
+    }
+
+    fn skip_blanks(&mut self) {
         loop {
-            match self.byte(0) {
-                b' ' | b'\n' | b'\t' | b'\r' => self.position += 1,
-                b'/' if self.byte(1) == b'/' => self.position += self.run(2, |byte| byte != b'\n' && byte != b'\r'),
-                _ => return,
+            self.position += self.run(0, |byte| matches!(byte, b' ' | b'\n' | b'\t' | b'\r'));
+            if !self.rest().starts_with(b"//") {
+                return;
             }
+            self.position += self.run(2, |byte| byte != b'\n' && byte != b'\r');
         }
     }
 
@@ -70,20 +97,25 @@ impl<'a> Parser<'a> {
     }
 
     /// Whether the punctuation or keyword `token` comes next, and not just as the start of a longer token.
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, token: &str) -> bool {
         match *token.as_bytes() {
-            [b'-'] => self.peek() == b'-' && self.byte(1) != b'>',
-            [b'{'] => self.peek() == b'{' && !self.rest().starts_with(b"{-#"),
-            [only] if !starts_word(only) => self.peek() == only,
-            [first, ..] if first != self.peek() || !self.rest().starts_with(token.as_bytes()) => false,
-            [first, ..] => !starts_word(first) || !continues_word(self.byte(token.len())),
             [] => true,
+            [first, ..] if first != self.peek() => false,
+            [b'-'] => self.byte(1) != b'>',
+            [b'{'] => self.byte(1) != b'-' || self.byte(2) != b'#',
+            [b',' | b':' | b'=' | b'(' | b')' | b'[' | b']' | b'<' | b'>' | b'}'] => true,
+            _ => self.at_longer(token.as_bytes()),
         }
     }
 
+    fn at_longer(&self, token: &[u8]) -> bool {
+        self.rest().get(..token.len()).is_some_and(|ahead| ahead.iter().eq(token))
+            && !(starts_word(token[0]) && continues_word(self.byte(token.len())))
+    }
+
     /// Moves past `token`, if it comes next.
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, token: &str) -> bool {
         let found = self.at(token);
         if found {
@@ -120,31 +152,48 @@ impl<'a> Parser<'a> {
     /// The name after the sigil that comes next; empty if there is none.
     #[inline]
     pub(super) fn peek_suffix(&self) -> &'a str {
-        let end = match self.byte(1) {
-            b'0'..=b'9' => self.run(1, |byte| byte.is_ascii_digit()),
-            _ => self.run(1, |byte| continues_word(byte) || byte == b'-'),
-        };
-        &self.text[self.position + 1..self.position + end]
+        &self.text[self.position + 1..self.position + self.name_length()]
+    }
+
+    /// The length of the sigil that comes next, with its name.
+    #[inline]
+    fn name_length(&self) -> usize {
+        match self.byte(1) {
+            b'0'..=b'9' => self.run(2, |byte| byte.is_ascii_digit()),
+            _ => self.run(1, |byte| CLASSES[usize::from(byte)] & CONTINUES_NAME != 0),
+        }
+    }
+
+    /// Moves past a name such as `%x`, and gives its length without the `sigil`.
+    #[inline]
+    pub(crate) fn skip_name(&mut self, sigil: u8) -> Result<usize> {
+        let length = self.name_length();
+        if self.peek() != sigil || length == 1 {
+            return Err(self.missing_name(sigil));
+        }
+        self.advance(length);
+        Ok(length - 1)
     }
 
     /// Reads a name such as `%x` or `^bb0`, and gives it without the `sigil`.
     #[inline]
     pub fn sigil_name(&mut self, sigil: u8) -> Result<&'a str> {
+        let (text, start) = (self.text, self.position + 1);
+        self.skip_name(sigil).map(|length| &text[start..start + length])
+    }
+
+    #[cold]
+    fn missing_name(&self, sigil: u8) -> Diagnostic {
         let (wanted, kind) = match sigil {
             b'%' => ("SSA operand", "SSA"),
             b'^' => ("block name", "block"),
             b'!' => ("type identifier", "type"),
             _ => ("attribute name", "attribute"),
         };
-        if self.peek() != sigil {
-            return Err(self.missing(format!("expected {wanted}")));
+        match self.peek() == sigil {
+            true => self.error(format!("invalid {kind} name")),
+            false => self.missing(format!("expected {wanted}")),
         }
-        let name = self.peek_suffix();
-        if name.is_empty() {
-            return Err(self.error(format!("invalid {kind} name")));
-        }
-        self.advance(1 + name.len());
-        Ok(name)
     }
 
     /// Reads the `#2` that may follow a value's name.

@@ -30,7 +30,7 @@ fn spell(shape: &[i64]) -> String {
 impl Literal {
     fn parse(p: &mut Parser, element: Type) -> Result<Literal> {
         let number = Dense::stride(element).map(|_| element.complex_part().unwrap_or(element));
-        let (shape, bytes, strings) = Default::default();
+        let (shape, bytes, strings) = (Vec::new(), Vec::with_capacity(1024), Vec::new());
         let mut literal = Literal { loc: p.loc(), element, number, shape, rank: None, bytes, strings, hex: None };
         number.map_or(Ok(()), |number| check_constant_width(number, p.loc()))?;
         if number.is_some() && p.peek() == b'"' {
@@ -55,11 +55,40 @@ impl Literal {
             self.shape.push(0);
         }
         let mut count = 0;
-        p.nested(|p| p.items("[", "]", |p| self.item(p, depth + 1).map(|()| count += 1)))?;
+        p.nested(|p| {
+            p.items("[", "]", |p| {
+                if self.rank == Some(depth + 1) && self.shape.len() == depth + 1 {
+                    count += self.small_integers(p);
+                }
+                self.item(p, depth + 1).map(|()| count += 1)
+            })
+        })?;
         if is_first {
             self.shape[depth] = count;
         }
         if self.shape[depth] != count || self.rank.is_some_and(|rank| rank <= depth) { Err(uneven(p)) } else { Ok(()) }
+    }
+
+    /// Reads a run of decimals that are each followed by a comma and surely fit, and counts them.
+    fn small_integers(&mut self, p: &mut Parser) -> i64 {
+        let width = if self.element.is_int_or_index() { self.element.constant_width() } else { 0 };
+        let mut count = 0;
+        while matches!(width, 8 | 16 | 32 | 64) {
+            let digits = p.run(0, |byte| byte.is_ascii_digit());
+            if !(1..19).contains(&digits) || p.byte(digits) != b',' {
+                break;
+            }
+            let value = p.rest()[..digits].iter().fold(0, |value, digit| 10 * value + u64::from(digit - b'0'));
+            if value >> (width - 1) != 0 {
+                break;
+            }
+            let end = self.bytes.len() + width as usize / 8;
+            self.bytes.extend_from_slice(&value.to_le_bytes());
+            self.bytes.truncate(end);
+            p.advance(digits + 1);
+            count += 1;
+        }
+        count
     }
 
     fn element(&mut self, p: &mut Parser) -> Result<()> {
@@ -154,7 +183,9 @@ impl Parser<'_> {
         self.open("elements literal")?;
         let start = self.position;
         loop {
-            self.advance(self.run(0, |byte| !matches!(byte, b'>' | b'"' | b'/' | b':')));
+            let before_end =
+                &self.rest()[..memchr::memchr3(b'>', b'"', b'/', self.rest()).unwrap_or(self.rest().len())];
+            self.advance(memchr::memchr(b':', before_end).unwrap_or(before_end.len()));
             match self.peek() {
                 b'"' => self.rewind(self.string_end(self.position)?),
                 b'/' => return Err(self.error("unexpected character")),

@@ -33,11 +33,29 @@ impl<'a> Parser<'a> {
         let names_type = |word| {
             TYPE_WORDS.contains(&word) || FloatKind::from_name(word).is_some() || split_integer_type(word).is_some()
         };
-        matches!(self.peek(), b'(' | b'!') || self.peek_keyword().is_some_and(names_type)
+        matches!(self.peek(), b'(' | b'!')
+            || self.recent_type().is_some()
+            || self.peek_keyword().is_some_and(names_type)
+    }
+
+    /// The place in `recent_types` for a type that comes next.
+    #[inline]
+    fn recent_place(&self) -> usize {
+        let start = self.rest().get(3..11).and_then(|bytes| bytes.try_into().ok()).map_or(0, u64::from_le_bytes);
+        ((start ^ u64::from(self.peek())).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 59) as usize
+    }
+
+    #[inline]
+    fn recent_type(&self) -> Option<(&'a str, Type)> {
+        self.recent_types[self.recent_place()].filter(|(spelling, _)| self.rest().starts_with(spelling.as_bytes()))
     }
 
     /// Reads a type.
     pub fn ty(&mut self) -> Result<Type> {
+        if let Some((spelling, ty)) = self.recent_type() {
+            self.advance(spelling.len());
+            return Ok(ty);
+        }
         let Some(word) = self.peek_keyword() else {
             return match self.peek() {
                 b'(' => self.compound_type(Self::function_type),
@@ -115,6 +133,7 @@ impl<'a> Parser<'a> {
         });
         let spelling = last.map_or("", |last| &self.text[start..=start + last]);
         if let Some(&ty) = self.known_types.get(spelling) {
+            self.recent_types[self.recent_place()] = Some((spelling, ty));
             self.advance(spelling.len());
             return Ok(ty);
         }

@@ -22,6 +22,8 @@ pub struct Parser<'a> {
     pub(super) type_aliases: HashMap<&'a str, Type>,
     /// Shaped types by their spelling.
     pub(super) known_types: HashMap<&'a str, Type>,
+    /// Some of those again, by how they start.
+    pub(super) recent_types: [Option<(&'a str, Type)>; 32],
     pub(super) distinct: HashMap<i64, (Attr, Attr)>,
 }
 
@@ -42,6 +44,7 @@ impl<'a> Parser<'a> {
             attr_aliases: HashMap::new(),
             type_aliases: HashMap::new(),
             known_types: HashMap::new(),
+            recent_types: [None; 32],
             distinct: HashMap::new(),
         };
         let mark = "\u{FEFF}";

@@ -48,6 +48,13 @@ impl Printer {
             return self.hex_elements(dense);
         }
         let bytes = dense.bytes();
+        match element.signedness().filter(|_| !element.is_unsigned()).and(element.bit_width()) {
+            Some(32) => {
+                return self.nested_lists(shape, |p, at| p.int(i32::from_le_bytes(bytes.as_chunks().0[at]).into()));
+            }
+            Some(64) => return self.nested_lists(shape, |p, at| p.int(i64::from_le_bytes(bytes.as_chunks().0[at]))),
+            _ => {}
+        }
         self.nested_lists(shape, |p, index| p.packed_number(&bytes[index * stride..][..stride], element));
     }
 

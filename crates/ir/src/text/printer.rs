@@ -28,6 +28,8 @@ pub struct PrintOptions {
 /// Writes types, attributes and plain text.
 pub struct Printer {
     options: PrintOptions,
+    /// What was written before `out`.
+    written: Vec<Rope>,
     pub(super) out: Rope,
     aliases: Aliases,
     /// How deeply aliases nest in what the current type or attribute has printed so far.
@@ -46,6 +48,7 @@ impl Printer {
     pub fn new(options: &PrintOptions) -> Self {
         Printer {
             options: options.clone(),
+            written: Vec::new(),
             out: Rope::default(),
             aliases: Aliases::default(),
             alias_depth: 0,
@@ -76,13 +79,27 @@ impl Printer {
             resources.print(&std::mem::take(&mut self.resource_order), &mut self);
         }
         let (alias_names, top, bottom) = self.aliases.finish();
-        Text { parts: vec![top, body, bottom, self.out], alias_names }
+        Text { parts: [top].into_iter().chain(self.written).chain([body, bottom, self.out]).collect(), alias_names }
+    }
+
+    /// Ends the line of an op. A long text is kept in pieces that end here, so it is never copied to grow.
+    #[inline]
+    pub(crate) fn end_op(&mut self) {
+        const PIECE: usize = 1 << 18;
+        self.text("\n");
+        if self.out.text.len() > PIECE - 4096 {
+            let next = Rope { text: String::with_capacity(PIECE), holes: Vec::new() };
+            self.written.push(std::mem::replace(&mut self.out, next));
+        }
     }
 
     /// Writes `text` as it is.
     #[inline]
     pub fn text(&mut self, text: &str) {
-        self.out.text.push_str(text);
+        match *text.as_bytes() {
+            [byte @ ..0x80] => self.out.text.push(byte.into()),
+            _ => self.out.text.push_str(text),
+        }
     }
 
     /// Writes a decimal integer.

@@ -54,7 +54,8 @@ fn counts(ir: &Ir, op: Op, what: &str, fields: &[Field], grouping: &Grouping, co
         Grouping::Fixed => {
             ensure!(ir, op, count == fields.len(), "expected {} {what}s, but found {count}", fields.len());
         }
-        Grouping::Shared { variadic, .. } => {
+        Grouping::OneVariadic { .. } | Grouping::Shared { .. } => {
+            let variadic: Vec<&Field> = fields.iter().filter(|field| field.arity != Arity::One).collect();
             let least = fields.len() - variadic.len();
             ensure!(ir, op, count >= least, "expected {least} or more {what}s, but found {count}");
             ensure!(
@@ -63,7 +64,7 @@ fn counts(ir: &Ir, op: Op, what: &str, fields: &[Field], grouping: &Grouping, co
                 (count - least).is_multiple_of(variadic.len()),
                 "expected variadic {what} groups of one size"
             );
-            let optional = variadic.iter().any(|&index| fields[index].arity == Arity::Optional);
+            let optional = variadic.iter().any(|field| field.arity == Arity::Optional);
             ensure!(
                 ir,
                 op,
