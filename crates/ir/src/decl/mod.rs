@@ -22,6 +22,9 @@ pub use crate::{
     Value, ensure, enum_attr, op,
 };
 
+type VerifySymbols = fn(&Ir, Op, &Symbols) -> Result<()>;
+type Infer = fn(&Ir, &OpState) -> Option<Vec<Type>>;
+
 /// How many values, regions or successors a field holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arity {
@@ -212,8 +215,8 @@ pub struct OpDef {
     pub(crate) parse: Option<fn(&mut OpParser, &mut OpState) -> Result<()>>,
     pub(crate) print: Option<fn(&mut OpPrinter, Op)>,
     pub(crate) verify: Option<fn(&Ir, Op) -> Result<()>>,
-    pub(crate) verify_symbols: Option<fn(&Ir, Op, &Symbols) -> Result<()>>,
-    pub(crate) infer: Option<fn(&Ir, &OpState) -> Option<Vec<Type>>>,
+    pub(crate) verify_symbols: Option<VerifySymbols>,
+    pub(crate) infer: Option<Infer>,
     pub(crate) names: Option<NameValues>,
     pub(crate) finish: Option<fn(&mut Ir, Op) -> Result<()>>,
     pub(crate) expand: Option<fn(&mut Ir, Op)>,

@@ -5,7 +5,7 @@
 //!
 //! **Cost:** one walk down the dominator tree, with one hash table that is unwound on the way back.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
@@ -111,9 +111,9 @@ impl Known {
     }
 
     fn merge(&mut self, ir: &mut Ir, op: Op, epoch: u32) {
-        let mut hasher = self.hasher.build_hasher();
-        (op.kind(ir), op.attrs(ir), operands(ir, op), op.result_types(ir).next(), epoch).hash(&mut hasher);
-        let entry = Entry { hash: hasher.finish(), op, epoch };
+        let hash =
+            self.hasher.hash_one((op.kind(ir), op.attrs(ir), operands(ir, op), op.result_types(ir).next(), epoch));
+        let entry = Entry { hash, op, epoch };
         let equal = |other: &Entry| {
             let key = |it: &Entry| (it.hash, it.epoch, it.op.kind(ir), it.op.attrs(ir), operands(ir, it.op));
             other.hash == entry.hash && key(other) == key(&entry) && other.op.result_types(ir).eq(op.result_types(ir))
@@ -129,7 +129,7 @@ impl Known {
 }
 
 fn operands(ir: &Ir, op: Op) -> smallvec::SmallVec<[crate::Value; 4]> {
-    let mut operands: smallvec::SmallVec<[_; 4]> = op.operands(ir).into();
+    let mut operands: smallvec::SmallVec<[_; 4]> = smallvec::SmallVec::from_slice(op.operands(ir));
     if op.has(ir, Trait::Commutative) {
         operands.sort_unstable();
     }

@@ -73,9 +73,9 @@ impl Literal {
     fn small_integers(&mut self, p: &mut Parser) -> i64 {
         let width = if self.element.is_int_or_index() { self.element.constant_width() } else { 0 };
         let mut count = 0;
-        while matches!(width, 8 | 16 | 32 | 64) {
+        loop {
             let digits = p.run(0, |byte| byte.is_ascii_digit());
-            if !(1..19).contains(&digits) || p.byte(digits) != b',' {
+            if !matches!(width, 8 | 16 | 32 | 64) || !(1..19).contains(&digits) || p.byte(digits) != b',' {
                 break;
             }
             let value = p.rest()[..digits].iter().fold(0, |value, digit| 10 * value + u64::from(digit - b'0'));
