@@ -42,7 +42,7 @@ def check(path: Path, args: argparse.Namespace) -> tuple[str, str]:
     output = call([args.opt, *flags], text)
     if output.returncode:
         return "FAIL" if expected and not header(text, "ERROR") else "refused", output.stderr
-    run = [args.run, "--allow-unregistered-dialect", f"--max-steps={args.max_steps}"]
+    run = [args.run, "--allow-unregistered-dialect", "--max-call-depth=500", f"--max-steps={args.max_steps}"]
     after = run if any(flag.startswith(FREEING_FLAGS) for flag in flags) else [*run, "--allow-leaks"]
     if not expected or args.compare:
         done = call([*after, "--compare", str(path), "-"], output.stdout)
