@@ -72,22 +72,26 @@ fn peer_errors(texts: &[&str]) -> Vec<Option<String>> {
     let input = keep("batch", &texts.join("\n// -----\n"));
     let mut command = Command::new(env::var_os("MLIR_OPT").unwrap_or("mlir-opt-22".into()));
     command.arg(&input).args(["--split-input-file", "--allow-unregistered-dialect", "--mlir-disable-threading"]);
-    let output = command.args(["-o", "/dev/null"]).env("LLVM_DISABLE_SYMBOLIZATION", "1").output().unwrap();
+    let output = command.env("LLVM_DISABLE_SYMBOLIZATION", "1").output().unwrap();
     match (output.status.code(), texts.split_at(texts.len() / 2)) {
         (Some(0 | 1), _) => {}
         (_, ([], _)) => return vec![Some("it crashed".into())],
         (_, (left, right)) => return [peer_errors(left), peer_errors(right)].concat(),
     }
-    let (stderr, mut next_start) = (String::from_utf8_lossy(&output.stderr), 1);
-    let first_error = |text: &&str| {
-        // Each message names the line of the marker before its part.
-        let place =
-            format!("within split at {}:{} ", input.display(), if next_start == 1 { 1 } else { next_start - 1 });
-        next_start += text.split('\n').count() + 1;
-        let lines = stderr.lines().filter(|line| texts.len() == 1 || line.starts_with(&place));
-        lines.into_iter().find_map(|line| Some(line.split_once("error: ")?.1.to_owned()))
+    let (stderr, prefix) = (String::from_utf8_lossy(&output.stderr), format!("{}:", input.display()));
+    let located = |line: &str| {
+        let (place, message) = line.strip_prefix(&prefix)?.split_once(": error: ")?;
+        Some((place.split(':').next()?.parse::<usize>().ok()?, message.to_owned()))
     };
-    texts.iter().map(first_error).collect()
+    let (errors, mut start): (Vec<_>, _) = (stderr.lines().filter_map(located).collect(), 1);
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let verdict = |(text, printed): (&&str, &str)| {
+        let lines = start..start + text.split('\n').count() + 1;
+        start = lines.end;
+        let message = errors.iter().find(|(line, _)| lines.contains(line));
+        printed.trim().is_empty().then(|| message.map_or("no message".into(), |(_, message)| message.clone()))
+    };
+    texts.iter().zip(stdout.split("// -----")).map(verdict).collect()
 }
 
 /// Lists the mutants on which we and `mlir-opt` disagree, and fails if they are more than one in a hundred.

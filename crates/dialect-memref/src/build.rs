@@ -86,6 +86,16 @@ pub fn subview(b: &mut Builder, source: Value, window: &Window, result_shape: &[
 ///
 /// If MLIR could not tell which unit dimensions that drops, the subview keeps them all, and a cast drops them.
 pub fn subview_as(b: &mut Builder, source: Value, window: &Window, ty: Type) -> Value {
+    // MLIR refuses a static window that starts at the end, even an empty one, so its offsets become values.
+    if window.offsets.iter().any(|offset| offset.value().is_none()) && !shape::is_in_bounds(window, source.ty(b).dims())
+    {
+        let mut hidden = window.clone();
+        for offset in hidden.offsets.iter_mut().filter(|offset| offset.value().is_none()) {
+            *offset = Mixed::Dynamic(tenbuf_dialect_arith::index(b, offset.or_dynamic()));
+        }
+        let view = subview(b, source, &hidden, ty.dims());
+        return cast(b, view, ty);
+    }
     if !layout::is_lowerable_subview(source.ty(b), window, ty)
         && let Some(kept) = layout::subview_dims(source.ty(b), window, ty)
         && let Some((strides, offset)) = ty.strides_and_offset()

@@ -76,7 +76,8 @@ fn allocate_ranked(b: &mut Builder, sizes: &[Mixed], ty: Type) -> Result<Value> 
         let dense = memref::alloc(b, ty.with_layout(None), &dynamic_sizes, None);
         return Ok(memref::cast(b, dense, ty));
     }
-    let Some((strides, offset)) = ty.strides_and_offset() else {
+    let Some((strides, offset)) = ty.strides_and_offset().filter(|&(_, offset)| offset == DYNAMIC || offset >= 0)
+    else {
         if ty.layout().and_then(|layout| layout.as_affine_map()).is_some_and(|map| map.symbols() == 0) {
             return Ok(memref::alloc(b, ty, &dynamic_sizes, None));
         }

@@ -78,7 +78,8 @@ impl Rewriter<'_> {
     fn region(&mut self, ir: &mut Ir, region: Region, exits: &mut Exits) -> Result<()> {
         let origins = self.origins;
         let owning_root = |node| Some(origins.root(node)).filter(|&root| origins.kinds(root).meets(Kinds::OWNED));
-        let liveness = Liveness::new(ir, origins, region, owning_root);
+        let liveness =
+            Liveness::new(ir, origins, region, owning_root, |node| self.is_new(node) && origins.is_alone(node));
         let blocks = reachable_blocks(ir, region);
         for &block in blocks.iter().skip(1) {
             for argument in buffers(ir, block.arguments(ir)) {
@@ -130,8 +131,12 @@ impl Rewriter<'_> {
             for (index, &result) in results.iter().enumerate() {
                 let Some(node) = self.tracked(result) else { continue };
                 let owned = if self.is_new(node) { Flag::True } else { flags.get(index).copied().unwrap_or_default() };
-                held.push(Held { node, owned, birth });
+                held.extend((!liveness.skips(node)).then_some(Held { node, owned, birth }));
             }
+        }
+        if !liveness.arriving(block).is_empty() {
+            held.extend(liveness.arriving(block).iter().map(|&node| Held { node, owned: Flag::True, birth: 0 }));
+            held.sort_by_key(|it| it.node);
         }
         Ok(held)
     }

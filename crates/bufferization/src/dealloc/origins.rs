@@ -87,6 +87,8 @@ struct Buffer {
     root: u32,
     group: u32,
     kinds: Kinds,
+    /// Whether another root may be the same allocation, if this is the buffer that names its group.
+    is_shared: bool,
 }
 
 /// The origins of the buffers of one function. One of these serves all functions in turn.
@@ -160,6 +162,11 @@ impl Origins {
         for (buffer, group) in self.buffers.iter_mut().zip(groups.into_labeling()) {
             buffer.group = group;
         }
+        let has_unknown = self.buffers.iter().any(|buffer| buffer.kind == Kind::Unknown);
+        for node in 0..self.buffers.len() {
+            let group = self.group(node);
+            self.buffers[group].is_shared |= has_unknown || self.root(node) != self.root(group);
+        }
     }
 
     pub fn node(&self, value: Value) -> Option<Node> {
@@ -191,6 +198,11 @@ impl Origins {
         self.buffers[node].group as usize
     }
 
+    /// Whether no other root may be the same allocation.
+    pub fn is_alone(&self, node: Node) -> bool {
+        !self.buffers[self.group(node)].is_shared
+    }
+
     pub fn sources(&self, node: Node) -> impl Iterator<Item = Node> {
         self.buffers[node].sources.iter().map(|&source| source as usize)
     }
@@ -203,7 +215,16 @@ impl Origins {
     fn add(&mut self, value: Value, kind: Kind, visible: Node) {
         let node = self.buffers.len() as u32;
         let (sources, kinds) = Default::default();
-        self.buffers.push(Buffer { value, kind, sources, visible: visible as u32, root: node, group: node, kinds });
+        self.buffers.push(Buffer {
+            value,
+            kind,
+            sources,
+            visible: visible as u32,
+            root: node,
+            group: node,
+            kinds,
+            is_shared: false,
+        });
         self.numbers[value] = node + 1;
     }
 

@@ -55,7 +55,7 @@ impl Rewriter<'_> {
     }
 
     fn region(&mut self, ir: &mut Ir, region: Region) -> Result<()> {
-        let liveness = Liveness::new(ir, self.origins, region, Some);
+        let liveness = Liveness::new(ir, self.origins, region, Some, |_| false);
         let blocks = reachable_blocks(ir, region);
         for &block in blocks.iter().skip(1) {
             for argument in buffers(ir, block.arguments(ir)) {
