@@ -1,0 +1,17 @@
+//! The library as other people use it: from Rust, and through op models.
+
+mod api;
+mod manual;
+mod op_models;
+mod random;
+mod reference;
+
+fn repository_file(path: &str) -> String {
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path);
+    std::fs::read_to_string(&path).unwrap_or_else(|cause| panic!("{}: {cause}", path.display()))
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "no `{part}` in:\n{text}");
+}
