@@ -72,6 +72,7 @@ fn limit_table() -> String {
         ("Bits of an integer type", limits::MAX_INTEGER_WIDTH as usize),
         ("Bits of an integer constant", limits::MAX_CONSTANT_WIDTH as usize),
         ("Parts that one type or attribute gains when its aliases are expanded", limits::MAX_ALIAS_EXPANSION),
+        ("Parts that all uses of aliases expand to, beyond 16 for each byte", limits::MAX_TOTAL_ALIAS_EXPANSION),
     ];
     format!("| What | At most |\n|---|---|\n{}", rows.map(|(what, most)| format!("| {what} | {most} |\n")).concat())
 }

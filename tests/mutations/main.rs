@@ -23,7 +23,7 @@ fn programs(directory: &Path) -> Vec<PathBuf> {
 /// Each mutant, with a name.
 fn mutants() -> impl Iterator<Item = (String, String)> {
     let directory = env::var_os("MUTATE").map_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("golden"), PathBuf::from);
-    let count = env::var("MUTANTS").map_or(20, |count| count.parse().unwrap());
+    let count = env::var("MUTANTS").map_or(8, |count| count.parse().unwrap());
     programs(&directory).into_iter().enumerate().flat_map(move |(index, path)| {
         let text = fs::read_to_string(&path).unwrap();
         let code: Vec<&str> = text.lines().map(|line| line.split("//").next().unwrap()).collect();

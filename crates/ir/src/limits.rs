@@ -18,6 +18,9 @@ pub const MAX_CONSTANT_WIDTH: u32 = 1 << 16;
 /// How many parts one type or attribute may gain when the aliases in it are expanded.
 pub const MAX_ALIAS_EXPANSION: usize = 1 << 22;
 
+/// How many parts all uses of aliases may expand to, beyond 16 for each byte of input. Locations do not count.
+pub const MAX_TOTAL_ALIAS_EXPANSION: usize = 1 << 25;
+
 /// The largest input, in bytes.
 pub const MAX_FILE_SIZE: usize = u32::MAX as usize - 1;
 

@@ -3,6 +3,7 @@
 mod diagnostics;
 mod files;
 mod flags;
+mod limits;
 mod passes;
 
 use std::io::Write;

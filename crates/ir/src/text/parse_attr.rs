@@ -135,7 +135,11 @@ impl Parser<'_> {
 
     fn dialect_attr(&mut self, ty: Option<Type>) -> Result<Attr> {
         if let Some(name) = self.alias_name() {
-            return self.aliased(name, |p| &p.attr_aliases);
+            let attr = self.aliased(name, |p| &p.attr_aliases)?;
+            if !matches!(attr.kind(), crate::AttrKind::Location(_)) {
+                self.count_expansion(attr.extent())?;
+            }
+            return Ok(attr);
         }
         let mut item = self.dialect_item()?;
         if item.text.is_some() {

@@ -138,7 +138,8 @@ impl<'a> Parser<'a> {
             return Ok(ty);
         }
         let ty = self.compound_type(parse)?;
-        if self.previous_end == start + spelling.len() {
+        // What aliases make large is read again, so that each use counts.
+        if self.previous_end == start + spelling.len() && ty.extent().size <= 256 {
             self.known_types.insert(spelling, ty);
         }
         Ok(ty)
@@ -274,7 +275,10 @@ impl<'a> Parser<'a> {
 
     fn dialect_type(&mut self) -> Result<Type> {
         match self.alias_name() {
-            Some(name) => self.aliased(name, |p| &p.type_aliases),
+            Some(name) => {
+                let ty = self.aliased(name, |p| &p.type_aliases)?;
+                self.count_expansion(ty.extent()).map(|()| ty)
+            }
             None => Ok(Type::intern(TypeKind::Dialect(self.dialect_item()?))),
         }
     }

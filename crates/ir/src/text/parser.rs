@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use crate::intern::Extent;
-use crate::limits::{MAX_ALIAS_EXPANSION, MAX_NESTING};
+use crate::limits::{MAX_ALIAS_EXPANSION, MAX_NESTING, MAX_TOTAL_ALIAS_EXPANSION};
 use crate::{Attr, Diagnostic, Loc, Result, Source, Type, with_stack};
 
 /// A cursor in MLIR text. It always rests on the next token, past white space and comments.
@@ -18,6 +18,8 @@ pub struct Parser<'a> {
     /// Where the last token ended.
     pub(super) previous_end: usize,
     depth: usize,
+    /// How many parts the uses of aliases have expanded to.
+    expanded: usize,
     pub(super) attr_aliases: HashMap<&'a str, Attr>,
     pub(super) type_aliases: HashMap<&'a str, Type>,
     /// Shaped types by their spelling.
@@ -41,6 +43,7 @@ impl<'a> Parser<'a> {
             position: range.start,
             previous_end: range.start,
             depth: 0,
+            expanded: 0,
             attr_aliases: HashMap::new(),
             type_aliases: HashMap::new(),
             known_types: HashMap::new(),
@@ -72,12 +75,35 @@ impl<'a> Parser<'a> {
 
     /// An error at the next token.
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::error(self.loc(), message)
+        self.name_stray_character(Diagnostic::error(self.loc(), message))
     }
 
     /// An error about something missing. It points just past the last token, where that should have come.
     pub fn missing(&self, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::error(Loc::of(self.previous_end), message)
+        self.name_stray_character(Diagnostic::error(Loc::of(self.previous_end), message))
+    }
+
+    /// Adds advice to `error` if a character comes next that the reader may not see, or may mistake for another.
+    #[cold]
+    fn name_stray_character(&self, error: Diagnostic) -> Diagnostic {
+        match self.text.get(self.position..).and_then(|rest| rest.chars().next()) {
+            Some('\u{1B}') => error.help("the input has a terminal's colour code here; save it without colours"),
+            Some(stray) if !stray.is_ascii_graphic() => error.help(format!(
+                "the input has the character U+{:04X} here, which may stand only in a string or a comment",
+                u32::from(stray)
+            )),
+            _ => error,
+        }
+    }
+
+    /// Counts a use of an alias that expands to `extent`, and refuses the text once all uses together are too large.
+    pub(super) fn count_expansion(&mut self, extent: Extent) -> Result<()> {
+        self.expanded += extent.size as usize;
+        if self.expanded <= MAX_TOTAL_ALIAS_EXPANSION + 16 * self.position {
+            return Ok(());
+        }
+        Err(self
+            .error(format!("all uses of aliases expand to more than the limit of {MAX_TOTAL_ALIAS_EXPANSION} parts")))
     }
 
     /// Reads `open`, any number of items with commas between, and `close`.
