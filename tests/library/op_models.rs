@@ -105,7 +105,9 @@ fn copies_are_explained() {
     let flags = ["--one-shot-bufferize=bufferize-function-boundaries", "--explain-copies"];
     let (status, _, remarks) = opt(&[MODELS.as_bytes()], &flags, body);
     assert_eq!(status, ExitCode::SUCCESS, "{remarks}");
-    ["<stdin>:3:6: remark: copy of %a", "^^^^^^^^^^^ this write would destroy %a", "%a is still needed here"].iter().for_each(|part| assert_has(&remarks, part));
+    ["<stdin>:3:6: remark: copy of %a", "^^^^^^^^^^^ this write would destroy %a", "%a is still needed here"]
+        .iter()
+        .for_each(|part| assert_has(&remarks, part));
 }
 
 #[test]

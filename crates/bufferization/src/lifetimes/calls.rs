@@ -45,10 +45,10 @@ impl Calls {
         let mut graph = DiGraph::<Function, ()>::new();
         let nodes: HashMap<_, _> = functions(ir, &[ir.root()]).into_iter().map(|it| (it, graph.add_node(it))).collect();
         for op in ir.root().walk(ir) {
-            if let Some(&callee) = calls.target(ir, op).and_then(|callee| nodes.get(&callee)) {
-                if let Some(caller) = Function::around(ir, op) {
-                    graph.add_edge(nodes[&caller], callee, ());
-                }
+            if let Some(&callee) = calls.target(ir, op).and_then(|callee| nodes.get(&callee))
+                && let Some(caller) = Function::around(ir, op)
+            {
+                graph.add_edge(nodes[&caller], callee, ());
             }
         }
         for mut component in petgraph::algo::kosaraju_scc(&graph) {

@@ -107,7 +107,8 @@ fn split(items: &[Item]) -> Vec<Part> {
 
 impl Part {
     fn pack_greedily(&mut self, goal: u64) {
-        let keys: [fn(u128, u128) -> (u128, u128); 3] =
+        type Key = fn(u128, u128) -> (u128, u128);
+        let keys: [Key; 3] =
             [|length, size| (length, size), |length, size| (size, length), |length, size| (length * size, size)];
         let mut skyline = Skyline::new(&self.items);
         for key in keys {

@@ -152,7 +152,7 @@ fn verify_forall(ir: &Ir, op: Op) -> Result<()> {
     let fits = body.argument_types(ir).eq(std::iter::repeat_n(Type::index(), rank).chain(shared()));
     ensure!(ir, op, fits, "region expects {rank} index arguments, then one of the type of each output");
     let mapped = view.mapping(ir).map_or(0, |all| {
-        all.iter().filter(|it| !it.as_dialect().is_some_and(|it| it.name.as_str() == "gpu.mask")).count()
+        all.iter().filter(|it| it.as_dialect().is_none_or(|it| it.name.as_str() != "gpu.mask")).count()
     });
     ensure!(ir, op, mapped == 0 || mapped >= rank, "mapping attribute size must match op rank");
     Ok(())

@@ -63,7 +63,7 @@ fn parse_insert_element(p: &mut OpParser, state: &mut OpState) -> Result<()> {
 
 /// Converts the integer position that `vector.extractelement` and `vector.insertelement` allowed.
 pub(super) fn convert_position(ir: &mut Ir, op: Op) -> Result<()> {
-    if let Some(slot) = op.attr(ir, INTEGER_POSITION).and(op.slots(ir).last()) {
+    if let Some(slot) = op.attr(ir, INTEGER_POSITION).and(op.slots(ir).next_back()) {
         ir.remove_attr(op, INTEGER_POSITION);
         let index = IndexCastUI::draft(slot.get(ir)).returning(Type::index()).value(&mut Builder::before(ir, op));
         ir.set_operand(slot, index);
