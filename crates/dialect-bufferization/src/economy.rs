@@ -65,19 +65,19 @@ tenbuf_ir::interface!(Rearrangement);
 
 /// An op that finds the elements of its operands through affine maps, which can be changed.
 pub trait Indexing: Sync {
-    /// Whether the op could, as cheaply, read element `map(i)` of another tensor for each element `i` of `operand`.
-    fn can_read_through(&self, ir: &Ir, operand: Use, map: AffineMap) -> bool;
+    /// Whether the op could, as cheaply, read element `map(i)` of `source` for each element `i` of `operand`.
+    fn can_read_through(&self, ir: &Ir, operand: Use, source: Value, map: AffineMap) -> bool;
 
-    /// Makes it do so, with `source` as that tensor. The op keeps its operand slots and results.
+    /// Makes it do so. The op keeps its operand slots and results.
     fn read_through(&self, ir: &mut Ir, operand: Use, source: Value, map: AffineMap);
 
-    /// Whether the op could take the old contents of `destination` as an input, and write all of another tensor.
+    /// Whether the op could take the old contents of `destination` as an input, and write all of its result anew.
     fn can_detach(&self, _ir: &Ir, _destination: Use) -> bool {
         false
     }
 
-    /// Makes it do so, with `empty` as the new destination. The op keeps its results.
-    fn detach(&self, _ir: &mut Ir, _destination: Use, _empty: Value) {}
+    /// Makes it do so, with `new`, whose contents it ignores, as the destination. The op keeps its results.
+    fn detach(&self, _ir: &mut Ir, _destination: Use, _new: Value) {}
 }
 
 tenbuf_ir::interface!(Indexing);

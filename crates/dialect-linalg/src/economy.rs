@@ -3,7 +3,7 @@
 
 use tenbuf_dialect_bufferization::{Indexing, Rearrangement, Uniform};
 use tenbuf_ir::decl::AttrType;
-use tenbuf_ir::{AffineExpr, AffineMap, AffineOp, Attr, Ir, Op, OpView, Use, Value, register_model};
+use tenbuf_ir::{AffineExpr, AffineMap, AffineOp, Attr, DYNAMIC, Ir, Op, OpView, Use, Value, register_model};
 
 use crate::{BatchMatmul, Broadcast, Copy, Fill, Generic, IteratorType, Map, Matmul, Structured, Transpose};
 
@@ -37,10 +37,12 @@ impl Rearrangement for StructuredEconomy {
         let (&[input], &[output], &[result]) = (view.inputs(ir), view.outputs(ir), op.results(ir)) else { return None };
         let is_forwarded = || only_yielded(ir, view) == view.body(ir).map(|body| body.argument(ir, 0));
         let maps = view.indexing_maps(ir);
+        let is_plain = |expr: &AffineExpr| expr.as_dim().is_some() || expr.as_constant().is_some();
         let fits = input.ty(ir).is_tensor()
             && input.ty(ir).element() == result.ty(ir).element()
             && [input, output].iter().all(|it| it.ty(ir).encoding().is_none())
             && maps[1].is_permutation()
+            && (maps[0].results().iter().all(is_plain) || op.operand_types(ir).all(|ty| ty.has_static_shape()))
             && (!op.is::<Generic>(ir) || is_forwarded());
         fits.then(|| Some((op.slot(ir, 0), maps[0].compose(maps[1].inverse_permutation()?))))?
     }
@@ -83,20 +85,29 @@ fn generalize(ir: &mut Ir, op: Op) {
 }
 
 impl Indexing for StructuredEconomy {
-    fn can_read_through(&self, ir: &Ir, operand: Use, map: AffineMap) -> bool {
+    fn can_read_through(&self, ir: &Ir, operand: Use, source: Value, map: AffineMap) -> bool {
         let (op, value) = (operand.owner(ir), operand.get(ir));
         let view = Structured::known(ir, op);
         if view.is_output(ir, operand) || op.operands(ir).len() > MAX_OPERANDS {
             return false;
         }
         let (maps, loops) = (view.indexing_maps(ir), view.iterators(ir).len());
-        let new = map.compose(maps[operand.position(ir)]);
+        let (old, extents) = (maps[operand.position(ir)], view.static_extents(ir));
+        let new = map.compose(old);
+        // An index that is just a loop says that the loop has the extent of that dimension.
+        let keeps_extent = |((index, given), &size): ((&AffineExpr, &AffineExpr), &i64)| {
+            index.as_dim().is_none_or(|dim| match size == DYNAMIC || extents[dim] == DYNAMIC {
+                true => given.as_dim().is_some_and(|given| old.results()[given] == *index),
+                false => size == extents[dim],
+            })
+        };
         let others = || maps.iter().zip(op.operands(ir)).filter(|&(_, &other)| other != value).map(|(map, _)| map);
         let has_extent = |dim| others().chain([&new]).any(|map| map.results().contains(&AffineExpr::dim(dim)));
         // A division in the innermost loop would cost more than the temporary.
         let is_slow =
             |expr: &AffineExpr| expr.walk().any(|part| divides(part) && loops > 0 && part.uses_dim(loops - 1));
         (0..loops).all(has_extent)
+            && new.results().iter().zip(map.results()).zip(source.ty(ir).dims()).all(keeps_extent)
             && !new.results().iter().any(is_slow)
             && op.operand_types(ir).all(|ty| ty.encoding().is_none())
     }
@@ -120,13 +131,13 @@ impl Indexing for StructuredEconomy {
             && view.body(ir).is_some()
     }
 
-    fn detach(&self, ir: &mut Ir, destination: Use, empty: Value) {
+    fn detach(&self, ir: &mut Ir, destination: Use, new: Value) {
         let (op, position, old) = (destination.owner(ir), destination.position(ir), destination.get(ir));
         let view = Structured::known(ir, op);
         let (mut inputs, mut maps) = (view.inputs(ir).to_vec(), view.indexing_maps(ir).to_vec());
         let (body, count, loc) = (op.entry(ir, 0), maps.len(), op.loc(ir));
         generalize(ir, op);
-        ir.set_operand(destination, empty);
+        ir.set_operand(destination, new);
         let (element, ty) = (body.argument(ir, position), old.ty(ir).element());
         let input = ir.add_argument(body, ty, loc);
         ir.replace_uses(element, input);

@@ -1,5 +1,6 @@
 // FLAGS: --bufferization-pipeline
-// One buffer is a window that is overwritten after the loop, so neither result may be left in it.
+// MAX-COPIES: 2
+// One tensor is a window that is overwritten after the loop, so no result may be left in it. It is copied once, first.
 func.func @swap(%big: tensor<8xi32>, %b: tensor<4xi32>, %c: tensor<4xi32>, %i: index) -> (i32, i32) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

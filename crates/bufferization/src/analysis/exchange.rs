@@ -3,8 +3,8 @@
 //! A loop owns the buffers that it carries. It stays their owner if each trip hands on buffers that are its own and
 //! differ from each other, in whatever order. What changes is that a result may then lie in the buffer of another
 //! position's initial value, which the decisions did not reckon with. So every initial value that takes part must be
-//! *sealed*: nothing but the loop can reach its buffer from then on. Their classes are then united, for the sake of
-//! outer loops and of callers.
+//! *sealed*: nothing but the loop can reach its buffer from then on. One that is not is copied, once. Their classes
+//! are then united, for the sake of outer loops and of callers.
 
 use hashbrown::{HashMap, HashSet};
 use petgraph::unionfind::UnionFind;
@@ -20,7 +20,7 @@ use super::queries::State;
 const REACH: usize = 64;
 
 impl State<'_> {
-    /// The operands that the terminators of the loop `id` must copy; none if its model is to say.
+    /// The operands that the loop `id` and its terminators must copy; none if its model is to say.
     pub(super) fn exchange(&mut self, id: OpId) -> Option<Vec<Use>> {
         let (ir, op) = (self.ir, self.graph[id].op);
         let flow = op.model::<dyn RegionFlow>(ir).filter(|it| it.is_loop(ir, op) && !it.is_parallel(ir, op))?;
@@ -55,14 +55,21 @@ impl State<'_> {
                 }
             }
         }
-        let mut is_open = vec![false; count];
+        let (mut is_open, mut unsealed) = (vec![false; count], Vec::new());
         let exchanging: HashSet<usize> = crossing.iter().map(|&(index, _)| groups.find(index)).collect();
         for (index, initial) in
             entry.operands.clone().enumerate().filter_map(|(at, it)| Some((at, self.graph.operand_id(it)?)))
         {
             self.graph[initial].access.writes().then_some(())?;
-            is_open[groups.find(index)] |= exchanging.contains(&groups.find(index)) && !self.is_sealed(initial);
+            if exchanging.contains(&groups.find(index)) && !self.is_sealed(initial) {
+                // It is too late to copy one that its result has been found to be.
+                let slot = self.graph[initial].slot;
+                let is_kept = results.get(index).is_some_and(|&result| self.are_equivalent(result, slot.get(ir)));
+                is_open[groups.find(index)] |= is_kept || slot.get(ir).ty(ir).rank().is_none();
+                unsealed.push((index, slot));
+            }
         }
+        copies.extend(unsealed.iter().filter(|&&(index, _)| !is_open[groups.find(index)]).map(|&(_, slot)| slot));
         copies.extend(crossing.iter().filter(|&&(index, _)| is_open[groups.find(index)]).map(|&(_, slot)| slot));
         let initial = entry.operands.clone().enumerate().filter(|&(_, slot)| self.is_in_place(slot));
         let members = initial.map(|(index, slot)| (index, slot.get(ir))).chain(results.iter().copied().enumerate());

@@ -51,7 +51,7 @@ fn remove(ir: &mut Ir, usage: &Usage, op: Op) -> Option<()> {
         is_once
             && reader.block(ir) == op.block(ir)
             && is_spared(reader)
-            && reader.model::<dyn Indexing>(ir).is_some_and(|model| model.can_read_through(ir, slot, map))
+            && reader.model::<dyn Indexing>(ir).is_some_and(|model| model.can_read_through(ir, slot, source, map))
     };
     if (uses.takers > 0 && uses.leaves_block) || !readers.iter().all(is_able) {
         return None;
