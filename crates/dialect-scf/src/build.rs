@@ -1,6 +1,6 @@
 //! Builders that take the body as a closure.
 
-use tenbuf_ir::{Builder, Op, Type, Value};
+use tenbuf_ir::{Builder, InsertPoint, Op, Type, Value};
 
 use crate::{For, If, Parallel, Reduce, Yield};
 
@@ -54,6 +54,31 @@ pub fn for_loop(
     let op = For::draft(lower, upper, step, inits).returning_all(types[1..].iter().copied()).build(b).0;
     fill(b, op, 0, &types, |b, arguments| body(b, arguments[0], &arguments[1..]));
     op
+}
+
+/// A nest of loops, one over each `[lower, upper, step]`, and its results. `body` takes the counters and the carried
+/// values, and returns the next ones.
+pub fn for_nest(
+    b: &mut Builder,
+    bounds: &[[Value; 3]],
+    inits: &[Value],
+    body: impl FnOnce(&mut Builder, &[Value], &[Value]) -> Vec<Value>,
+) -> Vec<Value> {
+    let (mut at, mut counters, mut carried, mut loops) = (b.at, Vec::new(), inits.to_vec(), Vec::new());
+    for &range in bounds {
+        let op = for_loop(&mut b.moved(at), range, &carried, |_, _, given| given.to_vec());
+        let block = op.entry(b, 0);
+        counters.push(block.argument(b, 0));
+        (at, carried) = (InsertPoint::Before(block.terminator(b)), block.arguments(b)[1..].to_vec());
+        loops.push(op);
+    }
+    let mut results = body(&mut b.moved(at), &counters, &carried);
+    for op in loops.into_iter().rev() {
+        let end = op.entry(b, 0).terminator(b);
+        b.set_operands(end, &results);
+        results = op.results(b).to_vec();
+    }
+    results
 }
 
 /// A parallel loop over the grid `[lower, upper, step]`, without reductions. `body` takes the counters.

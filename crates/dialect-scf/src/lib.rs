@@ -7,6 +7,7 @@ mod eval;
 mod flow;
 mod fold;
 mod ops;
+mod sequence;
 
 pub use build::*;
 pub use ops::*;

@@ -3,11 +3,14 @@
 use tenbuf_dialect_arith as arith;
 use tenbuf_dialect_bufferization::{Decomposition, TensorBuilder};
 use tenbuf_dialect_linalg as linalg;
-use tenbuf_ir::{AffineMap, Builder, DYNAMIC, InsertPoint, Mixed, Op, Type, Value, Window, register_model};
+use tenbuf_dialect_scf as scf;
+use tenbuf_dialect_ub::Poison;
+use tenbuf_ir::builtin::UnrealizedConversionCast;
+use tenbuf_ir::{AffineMap, Builder, DYNAMIC, InsertPoint, Ir, Mixed, Op, Type, Value, Window, register_model};
 
 use super::builder::{Build, parallel_nest};
 use crate::bufferize::sum;
-use crate::{Bitcast, Concat, Gather, Generate, Pad, Splat};
+use crate::{Bitcast, Concat, Gather, Generate, Pad, Scatter, Splat};
 
 /// Builds the value of the op's result, or declines before it has built anything.
 pub(super) struct Decompose {
@@ -20,6 +23,8 @@ register_model!(Decomposition: Decompose { build: pad, is_required: false } => P
 register_model!(Decomposition: Decompose { build: concat, is_required: false } => Concat);
 register_model!(Decomposition: Decompose { build: bitcast, is_required: true } => Bitcast);
 register_model!(Decomposition: Decompose { build: gather, is_required: true } => Gather);
+register_model!(Decomposition: Decompose { build: scatter, is_required: true } => Scatter);
+register_model!(Decomposition: Decompose { build: poison, is_required: true } => Poison);
 
 impl Decomposition for Decompose {
     fn decompose(&self, b: &mut Builder, op: Op) -> bool {
@@ -127,36 +132,88 @@ fn concat(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
 
 fn bitcast(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
     let source = op.operand(b, 0);
-    // `arith.bitcast` takes no other integers.
-    if ![source.ty(b), ty].iter().all(|ty| ty.element().is_signless() || ty.element().is_float()) {
-        return None;
-    }
+    // `arith.bitcast` takes no integers that have a sign.
+    let plain = |ty: Type| ty.bit_width().filter(|_| !ty.is_float()).map_or(ty, Type::int);
+    let retype = |b: &mut Builder, value: Value, ty: Type| match value.ty(b) == ty {
+        true => value,
+        false => UnrealizedConversionCast::draft(&[value]).returning(ty).value(b),
+    };
     let sizes = sizes(b, source);
     let (empty, identity) = (Build.empty(b, ty, &sizes), AffineMap::identity(sizes.len()));
-    let cast = |b: &mut Builder, it: &[Value]| vec![arith::Bitcast::draft(it[0]).returning(ty.element()).value(b)];
+    let cast = |b: &mut Builder, elements: &[Value]| {
+        let from = plain(elements[0].ty(b));
+        let bits = retype(b, elements[0], from);
+        let bits = arith::Bitcast::draft(bits).returning(plain(ty.element())).value(b);
+        vec![retype(b, bits, ty.element())]
+    };
     Some(parallel_nest(b, &[(source, identity)], &[empty], cast)[0])
 }
 
-fn gather(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
-    let (source, coordinates, gathered) = (op.operand(b, 0), op.operand(b, 1), Gather(op).gather_dims(b));
-    let (rank, batch) = (source.ty(b).dims().len(), coordinates.ty(b).dims().len() - 1);
-    let is_gathered = |dimension: &usize| gathered.contains(&(*dimension as i64));
-    let kept: Vec<usize> = (0..rank).filter(|it| ty.dims().len() == batch + rank || !is_gathered(it)).collect();
-    let mut result_sizes = sizes(b, coordinates)[..batch].to_vec();
-    result_sizes.extend(kept.iter().map(|it| if is_gathered(it) { 1.into() } else { Build.size(b, source, *it) }));
-    let empty = Build.empty(b, ty, &result_sizes);
-    let look_up = |b: &mut Builder, _: &[Value]| {
-        let (loops, mut indices) = (loop_indices(b, result_sizes.len()), vec![None; rank]);
-        kept.iter().zip(&loops[batch..]).for_each(|(&dimension, &index)| indices[dimension] = Some(index));
-        for (position, &dimension) in gathered.iter().enumerate() {
+/// Nothing may depend on it, so an open size may as well be zero.
+fn poison(b: &mut Builder, _: Op, ty: Type) -> Option<Value> {
+    let sizes = vec![Mixed::Static(0); ty.rank().filter(|_| ty.is_tensor())?];
+    Some(Build.empty(b, ty, &sizes))
+}
+
+/// How a gather or scatter pairs the elements of its `parts` with those of a whole tensor.
+struct Coordinates {
+    list: Value,
+    /// The dimensions of the whole that the list gives.
+    listed: &'static [i64],
+    /// How many leading dimensions of the parts choose an entry of the list.
+    batch: usize,
+    rank: usize,
+    /// The dimension of the whole for each further dimension of the parts.
+    kept: Vec<usize>,
+}
+
+impl Coordinates {
+    fn new(ir: &Ir, list: Value, listed: &'static [i64], whole: Value, parts: Type) -> Self {
+        let (rank, batch) = (whole.ty(ir).dims().len(), list.ty(ir).dims().len() - 1);
+        let is_kept = |it: &usize| parts.dims().len() == batch + rank || !listed.contains(&(*it as i64));
+        Coordinates { list, listed, batch, rank, kept: (0..rank).filter(is_kept).collect() }
+    }
+
+    /// The indices in the whole of the element of the parts at `loops`.
+    fn locate(&self, b: &mut Builder, loops: &[Value]) -> Vec<Value> {
+        let mut indices = vec![None; self.rank];
+        self.kept.iter().zip(&loops[self.batch..]).for_each(|(&dimension, &index)| indices[dimension] = Some(index));
+        for (position, &dimension) in self.listed.iter().enumerate() {
             let last = arith::index(b, position as i64);
-            let mut index = crate::extract(b, coordinates, &[&loops[..batch], &[last]].concat());
+            let mut index = crate::extract(b, self.list, &[&loops[..self.batch], &[last]].concat());
             if !index.ty(b).is_index() {
                 index = arith::IndexCast::draft(index).returning(Type::index()).value(b);
             }
             indices[dimension as usize] = Some(index);
         }
-        vec![crate::extract(b, source, &indices.into_iter().flatten().collect::<Vec<_>>())]
+        indices.into_iter().flatten().collect()
+    }
+}
+
+fn gather(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
+    let (source, list, listed) = (op.operand(b, 0), op.operand(b, 1), Gather(op).gather_dims(b));
+    let coordinates = Coordinates::new(b, list, listed, source, ty);
+    let mut result_sizes = sizes(b, list)[..coordinates.batch].to_vec();
+    let size = |&it: &usize| if listed.contains(&(it as i64)) { 1.into() } else { Build.size(b, source, it) };
+    result_sizes.extend(coordinates.kept.iter().map(size));
+    let empty = Build.empty(b, ty, &result_sizes);
+    let look_up = |b: &mut Builder, _: &[Value]| {
+        let loops = loop_indices(b, result_sizes.len());
+        let indices = coordinates.locate(b, &loops);
+        vec![crate::extract(b, source, &indices)]
     };
     Some(parallel_nest(b, &[], &[empty], look_up)[0])
+}
+
+fn scatter(b: &mut Builder, op: Op, _: Type) -> Option<Value> {
+    let (source, dest, list) = (op.operand(b, 0), op.operand(b, 1), op.operand(b, 2));
+    let coordinates = Coordinates::new(b, list, Scatter(op).scatter_dims(b), dest, source.ty(b));
+    let (zero, one) = (arith::index(b, 0), arith::index(b, 1));
+    let bounds: Vec<[Value; 3]> =
+        sizes(b, source).into_iter().map(|it| [zero, arith::materialize(b, it), one]).collect();
+    let store = |b: &mut Builder, loops: &[Value], carried: &[Value]| {
+        let (element, indices) = (crate::extract(b, source, loops), coordinates.locate(b, loops));
+        vec![crate::insert(b, element, carried[0], &indices)]
+    };
+    Some(scf::for_nest(b, &bounds, &[dest], store)[0])
 }
