@@ -14,7 +14,6 @@ mod pipeline;
 mod read_through;
 mod recompute;
 mod self_copies;
-mod subviews;
 mod usage;
 
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
@@ -97,8 +96,4 @@ register_pass!(PassDef::new(
 
 register_pass!(PassDef::new("bound-loop-allocations", "Give a tile's temporary a buffer of static size", |_| {
     Ok(Box::new(bounded::BoundLoopAllocations))
-}));
-
-register_pass!(PassDef::new("expand-ambiguous-subviews", "Spell out the subviews that MLIR 22 cannot lower", |_| {
-    Ok(Box::new(subviews::ExpandAmbiguousSubviews))
 }));

@@ -59,7 +59,6 @@ fn create(given: &PassOptions) -> Result<Box<dyn Pass>, String> {
         true => pipeline.push("bound-loop-allocations", "")?.push("plan-memory", "")?,
         false => pipeline.push("optimize-allocation-liveness", "")?,
     };
-    pipeline.push("expand-ambiguous-subviews", "")?;
     Ok(Box::new(pipeline))
 }
 
