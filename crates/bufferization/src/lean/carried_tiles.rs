@@ -36,7 +36,7 @@ pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
     let mut changed = 0;
     for &op in usage.ops() {
         let block = anchor_of(ir, op).block(ir);
-        if !block.and_then(|it| it.parent(ir)).is_some_and(|parent| parent.model::<dyn RegionFlow>(ir).is_some()) {
+        if block.and_then(|it| it.parent(ir)).is_none_or(|parent| parent.model::<dyn RegionFlow>(ir).is_none()) {
             continue;
         }
         let Some(Subset { whole, window, part, .. }) = subset(ir, op) else { continue };
