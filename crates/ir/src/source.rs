@@ -81,7 +81,7 @@ impl Source {
     }
 
     /// The text of line number `line`, without its end; empty if there is no such line.
-    pub fn line_text(&self, line: u32) -> &str {
+    pub(crate) fn line_text(&self, line: u32) -> &str {
         let start = self.line_starts().get((line as usize).wrapping_sub(1));
         start.and_then(|&start| self.text[start as usize..].lines().next()).unwrap_or("")
     }

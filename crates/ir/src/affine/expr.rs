@@ -183,7 +183,7 @@ impl AffineExpr {
     }
 
     /// A number that divides every value of it.
-    pub fn known_divisor(self) -> u64 {
+    pub(crate) fn known_divisor(self) -> u64 {
         self.0.divisor
     }
 

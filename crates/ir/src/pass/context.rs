@@ -83,12 +83,6 @@ impl PassContext {
         self.records.get_mut(&TypeId::of::<T>())?.downcast_mut()
     }
 
-    /// The record of type `T`, made first if there is none.
-    pub fn get_or_default<T: Any + Send + Sync + Default>(&mut self) -> &mut T {
-        let record = self.records.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(T::default()));
-        record.downcast_mut().expect("records are keyed by their type")
-    }
-
     /// Removes and returns the record of type `T`.
     pub fn take<T: Any>(&mut self) -> Option<T> {
         self.records.remove(&TypeId::of::<T>())?.downcast().ok().map(|record| *record)

@@ -170,13 +170,6 @@ impl Ir {
         }
     }
 
-    /// Moves all blocks of `from` to the end of `to`.
-    pub fn move_blocks(&mut self, from: Region, to: Region) {
-        while let Some(block) = from.entry(self) {
-            self.append_block(to, block);
-        }
-    }
-
     /// Erases `block` and its ops.
     pub fn erase_block(&mut self, block: Block) {
         while let Some(op) = block.last(self) {

@@ -206,12 +206,6 @@ impl Ir {
         self.touch(op);
     }
 
-    /// Replaces all successors.
-    pub fn set_successors(&mut self, op: Op, blocks: &[Block]) {
-        self.rare_mut(op).successors = Span::append(&mut self.successor_pool, blocks);
-        self.touch(op);
-    }
-
     /// Changes the successor at `index`.
     pub fn set_successor(&mut self, op: Op, index: usize, block: Block) {
         let range = self.rare(op).successors.range();

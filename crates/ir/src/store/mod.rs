@@ -216,13 +216,13 @@ impl Ir {
     }
 
     /// Starts or stops recording which ops change, and returns whether it was on.
-    pub fn keep_journal(&mut self, keep: bool) -> bool {
+    pub(crate) fn keep_journal(&mut self, keep: bool) -> bool {
         std::mem::replace(&mut self.journal, keep.then(Vec::new)).is_some()
     }
 
     /// The ops that were placed or changed, or whose results lost a use, since the last call.
     /// There may be repeats and erased ops among them.
-    pub fn drain_journal(&mut self, into: &mut Vec<Op>) {
+    pub(crate) fn drain_journal(&mut self, into: &mut Vec<Op>) {
         if let Some(journal) = &mut self.journal {
             into.append(journal);
         }

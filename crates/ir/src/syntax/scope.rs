@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::bindings::{Binding, Bindings};
-use crate::{Block, Diagnostic, Ir, Loc, Result, Source, Type, Value};
+use crate::{Block, Diagnostic, Ir, Loc, Result, Type, Value};
 
 /// A use of a value, such as `%x#1`, whose type may not have been read yet.
 #[derive(Clone, Copy, Debug)]
@@ -18,11 +18,6 @@ impl Operand {
     /// Where it is written.
     pub fn loc(self) -> Loc {
         Loc::at(self.offset as _)
-    }
-
-    /// Whether `other` names the same value.
-    pub fn same_as(self, other: Operand, source: &Source) -> bool {
-        self.number == other.number && self.name(source.text()) == other.name(source.text())
     }
 
     #[inline]

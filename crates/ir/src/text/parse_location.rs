@@ -16,7 +16,7 @@ impl Parser<'_> {
     }
 
     /// Moves past `loc(..)` without looking up the aliases in it.
-    pub fn skip_location(&mut self) -> Result<()> {
+    pub(crate) fn skip_location(&mut self) -> Result<()> {
         self.expect("loc")?;
         self.expect_in("(", "location")?;
         let (unclosed, mut open) = (self.previous_end, 1usize);

@@ -154,7 +154,7 @@ impl Printer {
     }
 
     /// Writes the `loc(..)` after a block argument. As in `mlir-opt` it is spelled out, and still gets an alias.
-    pub fn argument_location(&mut self, location: Attr) {
+    pub(crate) fn argument_location(&mut self, location: Attr) {
         self.declare_attr(location);
         self.spell_attr(location, Suffix::Never);
     }

@@ -200,12 +200,12 @@ impl Printer {
     }
 
     /// Gives the aliases in `ty` their place in the order, and writes nothing.
-    pub fn declare_type(&mut self, ty: Type) {
+    pub(crate) fn declare_type(&mut self, ty: Type) {
         self.silently(|p| p.ty(ty));
     }
 
     /// Gives the aliases in `attr` their place in the order, and writes nothing.
-    pub fn declare_attr(&mut self, attr: Attr) {
+    pub(crate) fn declare_attr(&mut self, attr: Attr) {
         match attr.as_dense() {
             Some(dense) => self.declare_type(dense.ty()),
             None => self.silently(|p| p.attr(attr)),
@@ -213,7 +213,7 @@ impl Printer {
     }
 
     /// Gives the aliases of a trailing [`Printer::location`] their place in the order, and writes nothing.
-    pub fn declare_location(&mut self, location: Attr) {
+    pub(crate) fn declare_location(&mut self, location: Attr) {
         self.silently(|p| p.location(location));
     }
 

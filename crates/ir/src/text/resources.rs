@@ -84,7 +84,7 @@ fn print_group((owner, entries): &Group, p: &mut Printer) {
 
 impl Parser<'_> {
     /// Reads `{-# .. #-}`.
-    pub fn file_metadata(&mut self) -> Result<Resources> {
+    pub(crate) fn file_metadata(&mut self) -> Result<Resources> {
         let mut resources = Resources::default();
         self.items("{-#", "#-}", |p| {
             let loc = p.loc();
