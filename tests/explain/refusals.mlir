@@ -130,3 +130,12 @@ func.func @f(%c: i1) {
   bufferization.dealloc (%m : memref<4xf32>) if (%c)
   return
 }
+// -----
+// FLAGS: --one-shot-bufferize=bufferize-function-boundaries
+// ERROR: op was not bufferized
+// HELP: use --bufferization-pipeline
+// THEN: --bufferization-pipeline
+func.func @f(%t: tensor<4xf32>) -> tensor<4xi32> {
+  %u = tensor.bitcast %t : tensor<4xf32> to tensor<4xi32>
+  return %u : tensor<4xi32>
+}

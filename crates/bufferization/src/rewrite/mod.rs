@@ -10,7 +10,7 @@ mod types;
 
 use services::Services;
 use smallvec::SmallVec;
-use tenbuf_dialect_bufferization::{ToBuffer, ToTensor};
+use tenbuf_dialect_bufferization::{Decomposition, ToBuffer, ToTensor};
 use tenbuf_ir::bufferize::{BufferRewriter, Bufferizable, BufferizeOptions, Resolution, identity_buffer_type};
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::Function;
@@ -183,6 +183,7 @@ fn not_bufferized(ir: &Ir, op: Op) -> Diagnostic {
         true => {
             "use --bufferization-pipeline, or turn it into a linalg op first (mlir-opt --convert-elementwise-to-linalg)"
         }
+        false if op.model::<dyn Decomposition>(ir).is_some() => "use --bufferization-pipeline, or lower it first",
         false if op.kind(ir).is_registered() => "lower it first",
         false => "describe it in a file for --op-models, lower it first",
     };
