@@ -125,7 +125,7 @@ pub fn rotated(out: &mut String, ops: usize) {
 
 /// Towers of nested regions, which grow higher up to [`DEPTH`] and then more numerous.
 fn towers(out: &mut String, ops: usize, open: impl Fn(usize, &str) -> String, close: impl Fn(usize) -> String) {
-    let depth = (ops / 16).clamp(1, DEPTH);
+    let depth = (ops / 4).clamp(1, DEPTH);
     chain(out, ops / depth / 4, |out, i, j| {
         put!(out, "%t{j} = {}", open(0, &format!("%t{i}")));
         for level in 1..=depth {

@@ -52,7 +52,8 @@ pub fn skip_casts(b: &mut Builder, op: Op) -> bool {
     let mut changed = false;
     // What a store puts in a buffer must keep its type.
     for slot in op.slots(b).skip(usize::from(op.is::<Store>(b))) {
-        let Some(source) = ranked_source(b, slot.get(b)) else { continue };
+        let sources = std::iter::successors(ranked_source(b, slot.get(b)), |&it| ranked_source(b, it));
+        let Some(source) = sources.last() else { continue };
         if !(op.is::<Dim>(b) && source.ty(b).rank() == Some(0)) {
             b.set_operand(slot, source);
             changed = true;
