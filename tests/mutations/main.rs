@@ -98,7 +98,9 @@ fn peer_errors(texts: &[&str]) -> Vec<Option<String>> {
 #[test]
 #[ignore = "needs mlir-opt 22"]
 fn verdicts_agree_with_mlir() {
-    let (all, mut disagreements): (Vec<_>, _) = (mutants().collect(), 0);
+    // We read the spellings of earlier releases on purpose.
+    let all: Vec<_> = mutants().filter(|(name, _)| !name.contains("_spellings")).collect();
+    let mut disagreements = 0;
     for batch in all.chunks(200) {
         let texts: Vec<&str> = batch.iter().map(|(_, text)| text.as_str()).collect();
         for ((name, text), theirs) in batch.iter().zip(peer_errors(&texts)) {

@@ -112,7 +112,7 @@ impl Numbers {
     /// The size that `op` allocates, if its buffer can be exchanged for another.
     fn size(&self, ir: &Ir, op: Op) -> Option<Size> {
         let ty = op.cast::<memref::Alloc>(ir)?.memref(ir).ty(ir);
-        if !ty.has_identity_layout() || !op.discardable_attrs(ir).is_empty() || ty.dims().contains(&0) {
+        if ty.layout().is_some() || !op.discardable_attrs(ir).is_empty() || ty.dims().contains(&0) {
             return None;
         }
         let count =

@@ -262,12 +262,7 @@ fn verify_reinterpret(ir: &Ir, op: Op) -> Result<()> {
 
 fn verify_reshape(ir: &Ir, op: Op) -> Result<()> {
     for (what, value) in [("source", op.operand(ir, 0)), ("result", op.result(ir, 0))] {
-        ensure!(
-            ir,
-            op,
-            value.ty(ir).layout().is_none() || value.ty(ir).has_identity_layout(),
-            "{what} memref type should have identity affine map"
-        );
+        ensure!(ir, op, value.ty(ir).has_identity_layout(), "{what} memref type should have identity affine map");
     }
     shape::verify_reshape(ir, op)
 }

@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::{DYNAMIC, Type, TypeKind};
-use crate::{AffineExpr, AffineKind, AffineOp, Attr};
+use crate::{AffineExpr, AffineKind, AffineOp, Attr, AttrKind};
 
 type Strides = SmallVec<[i64; 4]>;
 
@@ -13,9 +13,10 @@ impl Type {
         if let TypeKind::MemRef { layout, .. } = *self.kind() { layout } else { None }
     }
 
-    /// Whether it has no layout but the default, row-major one.
+    /// Whether it has the default, row-major layout. As in MLIR, `strided<[1]>` counts, for its map is the identity;
+    /// row-major strides of a higher rank do not.
     pub fn has_identity_layout(self) -> bool {
-        self.layout().is_none()
+        self.layout().is_none_or(|layout| matches!(*layout.kind(), AttrKind::Strided { offset: 0, strides: [1] }))
     }
 
     /// A ranked memref with another layout. Any other type stays as it is.

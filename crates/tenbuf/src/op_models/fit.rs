@@ -37,7 +37,7 @@ fn operands(model: &Model, ir: &Ir, op: Op) -> Result<(), String> {
     model.identity_layout.iter().try_for_each(|&position| operand(ir, op, "identity_layout", position).map(drop))?;
     let is_unfit = |&slot: &Use| {
         let ty = slot.get(ir).ty(ir);
-        model.needs_identity(ir, slot) && (ty.rank().is_none() || ty.is_memref() && !ty.has_identity_layout())
+        model.needs_identity(ir, slot) && (ty.rank().is_none() || ty.layout().is_some())
     };
     op.slots(ir).find(is_unfit).map_or(Ok(()), |slot| {
         let (position, ty) = (slot.position(ir), slot.get(ir).ty(ir));
