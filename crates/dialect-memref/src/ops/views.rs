@@ -206,12 +206,13 @@ fn types_of_view(ir: &Ir, op: Op) -> Result<(Type, Type)> {
     Ok((from, to))
 }
 
-/// Checks that the result has the elements, shape and strides of `wanted`, however its layout is spelled.
+/// Checks that the result has the type `wanted`. Only a transpose may spell its layout in another way.
 fn verify_result(ir: &Ir, op: Op, wanted: Option<Type>) -> Result<()> {
     let wanted = wanted.ok_or_else(|| op.error(ir, "invalid source layout map or collapsing non-contiguous dims"))?;
     let parts = |ty: Type| (ty.element(), ty.dims(), ty.strides_and_offset());
     let found = op.result(ir, 0).ty(ir);
-    ensure!(ir, op, parts(found) == parts(wanted), "expected result type to be '{wanted}' but found '{found}'");
+    let fits = found == wanted || (op.is::<Transpose>(ir) && parts(found) == parts(wanted));
+    ensure!(ir, op, fits, "expected result type to be '{wanted}' but found '{found}'");
     Ok(())
 }
 
