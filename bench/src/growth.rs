@@ -9,9 +9,9 @@ use tenbuf_bench::{FLAGS, Family};
 
 use crate::process::{Result, Tools, stderr_of};
 
-const SIZES: [usize; 2] = [2000, 8000];
-/// Linear work grows fourfold between the sizes, and quadratic work sixteenfold.
-const MAX_GROWTH: f64 = 5.0;
+const SIZES: [usize; 2] = [2000, 4000];
+/// Linear work grows twofold between the sizes, and quadratic work fourfold.
+const MAX_GROWTH: f64 = 2.15;
 
 /// Together these run every pass and every heuristic.
 const CONFIGURATIONS: [(&str, &[&str]); 4] = [
@@ -64,7 +64,7 @@ fn growth(tools: &Tools, family: Family) -> Result<f64> {
     let (programs, mut line, mut worst) = (SIZES.map(|ops| family.program(ops)), format!("{:20}", family.name), 0.0);
     for (name, flags) in CONFIGURATIONS.into_iter().filter(|&(name, _)| (family.name, name) != QUADRATIC_OUTPUT) {
         let (small, large) = (instructions(tools, &programs[0], flags)?, instructions(tools, &programs[1], flags)?);
-        line += &format!("  {name} {:4.1}x ({:3.0}k an op)", large / small, large / SIZES[1] as f64 / 1000.0);
+        line += &format!("  {name} {:4.2}x ({:3.0}k an op)", large / small, large / SIZES[1] as f64 / 1000.0);
         worst = (large / small).max(worst);
     }
     println!("{line}");
@@ -79,6 +79,6 @@ pub fn check(tools: &Tools, families: Vec<Family>) -> Result<()> {
         let threads: Vec<_> = families.chunks(share).map(|some| scope.spawn(move || worst_of(some))).collect();
         threads.into_iter().try_fold(0.0, |worst, it| Result::<f64>::Ok(it.join().expect("no panic")?.max(worst)))
     })?;
-    println!("at worst {worst:.1} times the instructions for 4 times the ops");
+    println!("at worst {worst:.2} times the instructions for twice the ops");
     if worst <= MAX_GROWTH { Ok(()) } else { Err(format!("that is more than {MAX_GROWTH}").into()) }
 }

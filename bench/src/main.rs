@@ -17,7 +17,7 @@ const USAGE: &str = "usage: tenbuf-bench COMMAND
   compare [OPS]        time and memory, beside mlir-opt only parsing and printing (default: a million ops)
   weights [MIB]        time and memory for a file of constants, beside copying it (default: 1024)
   plot                 draw time against ops for both tools, as SVG
-  growth [FAMILY...]   fail if four times the ops take over five times the instructions (needs valgrind)
+  growth [FAMILY...]   fail if twice the ops take over 2.15 times the instructions (needs valgrind)
 The peer is $MLIR_OPT, or else mlir-opt-22 on the PATH. Memory is measured with GNU time.";
 
 fn main() -> ExitCode {
