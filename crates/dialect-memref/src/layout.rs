@@ -59,29 +59,37 @@ pub fn subview_type(source: Type, window: &Window, result_shape: &[i64]) -> Opti
     subview_type_keeping(source, window, &shape::kept_dims(&shape::statics(&window.sizes), result_shape)?)
 }
 
-/// Whether MLIR 22 can lower a `memref.subview` of these types.
+/// Whether MLIR 22 can verify and lower a `memref.subview` of these types.
 ///
-/// Where a subview drops some unit dimensions and keeps others, it tells them apart by counting the strides of `source`
-/// among those of `result`, without regard to the steps. It crashes if that leaves too many or too few.
+/// Where a subview drops some unit dimensions and keeps others, MLIR tells them apart by counting strides among those
+/// of `result`. Its verifier counts the window's, and refuses a valid op if it so drops the wrong dimension. Its
+/// lowering counts those of `source`, without regard to the steps, and crashes if that leaves too many or too few.
 pub(crate) fn is_lowerable_subview(source: Type, window: &Window, result: Type) -> bool {
     let (sizes, rank) = (shape::statics(&window.sizes), result.dims().len());
     if rank == sizes.len() || sizes.iter().filter(|&&size| size != 1).count() == rank {
         return true;
     }
-    let (Some((strides, _)), Some((wanted, _))) = (source.strides_and_offset(), result.strides_and_offset()) else {
-        return false;
+    let Some((wanted, _)) = result.strides_and_offset() else { return false };
+    let finds_result = |layout: Option<(Dims, i64)>| {
+        let kept = layout.and_then(|(strides, _)| kept_by_counting(&sizes, &strides, &wanted));
+        kept.and_then(|kept| subview_type_keeping(source, window, &kept))
+            .is_some_and(|ty| ty.dims() == result.dims() && ty.strides_and_offset() == result.strides_and_offset())
     };
+    finds_result(source.strides_and_offset()) && finds_result(window_layout(source, window))
+}
+
+/// The dimensions left when each unit one goes whose stride occurs more often than in `wanted`, earliest first.
+fn kept_by_counting(sizes: &[i64], strides: &[i64], wanted: &[i64]) -> Option<Vec<usize>> {
     let mut kept: Vec<usize> = (0..sizes.len()).collect();
     for dim in (0..sizes.len()).filter(|&dim| sizes[dim] == 1) {
         let left = kept.iter().filter(|&&other| strides[other] == strides[dim]).count();
         match left.cmp(&wanted.iter().filter(|&&stride| stride == strides[dim]).count()) {
             std::cmp::Ordering::Greater => kept.retain(|&other| other != dim),
             std::cmp::Ordering::Equal => {}
-            std::cmp::Ordering::Less => return false,
+            std::cmp::Ordering::Less => return None,
         }
     }
-    subview_type_keeping(source, window, &kept)
-        .is_some_and(|ty| ty.dims() == result.dims() && ty.strides_and_offset() == result.strides_and_offset())
+    Some(kept)
 }
 
 /// The dimensions of `window` that `result` keeps. Their strides tell unit dimensions apart.
