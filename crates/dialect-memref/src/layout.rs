@@ -25,17 +25,16 @@ pub fn is_cast_compatible(from: Type, to: Type) -> bool {
     {
         return false;
     }
-    let (Some(from_shape), Some(to_shape)) = (from.shape(), to.shape()) else {
+    if from.rank().is_none() || to.rank().is_none() {
         return from.rank().is_some() || to.rank().is_some();
-    };
+    }
     if !from.is_shape_compatible(to) || from.layout() == to.layout() {
         return from.is_shape_compatible(to);
     }
     let (Some((a, a_offset)), Some((b, b_offset))) = (from.strides_and_offset(), to.strides_and_offset()) else {
         return false;
     };
-    may_equal(a_offset, b_offset)
-        && (0..a.len()).all(|dim| from_shape[dim] == 1 || to_shape[dim] == 1 || may_equal(a[dim], b[dim]))
+    may_equal(a_offset, b_offset) && a.iter().zip(&b).all(|(&a, &b)| may_equal(a, b))
 }
 
 /// The strides and offset of `window` of `source`, before any dimension is dropped.
