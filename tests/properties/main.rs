@@ -1,6 +1,7 @@
 //! Properties of random programs. `PROPTEST_CASES` runs them for longer.
 
 mod all_pairs;
+mod corners;
 
 use proptest::prelude::*;
 use tenbuf::ir::bufferize::Heuristic;

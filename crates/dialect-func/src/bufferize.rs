@@ -157,9 +157,8 @@ impl Bufferizable for CallModel {
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
         let callee = Function::called_by(rw, op, rw.symbols()).expect("a verified call has a callee");
         for (index, slot) in op.slots(rw).enumerate() {
-            let (tensor, ty) = (slot.get(rw), input_type(rw, rw.options(), callee, index));
-            let buffer = rw.buffer_of(tensor)?;
-            let passed = rw.convert(buffer, ty)?;
+            let ty = input_type(rw, rw.options(), callee, index);
+            let passed = rw.convert_operand(slot, ty)?;
             rw.set_operand(slot, passed);
         }
         for (index, &declared) in callee.outputs(rw).iter().enumerate() {

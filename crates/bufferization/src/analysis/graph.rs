@@ -231,6 +231,11 @@ impl Graph {
         }
     }
 
+    /// Whether there are old contents, and they matter.
+    pub(super) fn keeps_contents(&self, operand: OperandId) -> bool {
+        !self[self[operand].value].is_undefined && self.needs_contents(operand)
+    }
+
     pub(super) fn refuse(&mut self, operand: OperandId, cause: Cause) {
         self[operand].decision = Decision::Copy(self.causes.len() as u32);
         self.causes.push(cause);

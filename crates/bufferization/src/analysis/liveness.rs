@@ -36,9 +36,7 @@ impl State<'_> {
         self.classes.reserve(graph);
         for value in graph.all_values() {
             tracer.trace += 1;
-            for operand in
-                graph.uses(value).filter(|&operand| !graph[value].is_undefined && graph.needs_contents(operand))
-            {
+            for operand in graph.uses(value).filter(|&operand| graph.keeps_contents(operand)) {
                 let node = &graph[operand];
                 match node.access {
                     Access::ReadWrite if node.is_insertion => partial.push((operand, SpanKind::Except(node.extent))),
@@ -181,8 +179,7 @@ impl Tracer<'_> {
             let (node, op) = (&graph[operand], &graph[graph[operand].op]);
             let has_regions = op.end > op.write + 2;
             let is_threatened = has_regions || (op.operands.len() > 1 && op.has_writes);
-            let reads = graph.needs_contents(operand) && !graph[value].is_undefined;
-            if is_threatened && (reads || node.access.writes()) {
+            if is_threatened && (graph.keeps_contents(operand) || node.access.writes()) {
                 self.add(op.write, op.end, SpanKind::Touch, operand);
             }
         }

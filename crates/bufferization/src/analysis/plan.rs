@@ -1,10 +1,10 @@
 //! What the analysis hands on: the copies to make, and why.
 
 use smallvec::SmallVec;
-use tenbuf_ir::bufferize::{Relation, Resolution};
+use tenbuf_ir::bufferize::{Analysis, Relation, Resolution};
 use tenbuf_ir::{Diagnostic, Ir, Op, Result, Table, Use, Value};
 
-use super::graph::{Decision, OperandId, ValueId};
+use super::graph::{Decision, OpId, OperandId, ValueId};
 use super::queries::State;
 
 /// Why an operand cannot use its own buffer.
@@ -67,6 +67,8 @@ pub struct Decisions {
     /// For each value, where its aliasing operands are in `sources`.
     source_ranges: Table<Value, (u32, u32)>,
     sources: Vec<(Use, Relation)>,
+    /// The operands in parallel regions whose contents do not matter, so that other runs may be writing their buffers.
+    pub(crate) unguarded: hashbrown::HashSet<Use>,
     /// The isolated ops, functions after those that they call.
     pub(crate) units: Vec<Op>,
     pub(crate) recursive: hashbrown::HashSet<Op>,
@@ -118,23 +120,40 @@ impl State<'_> {
         let mut extra = Vec::new();
         for index in 0..self.graph.post_order.len() {
             let id = self.graph.post_order[index];
-            let Some(model) = self.graph[id].model.filter(|_| !self.copy_before_write) else { continue };
-            model.verify_analysis(self.graph[id].op, self)?;
+            let Some(model) = self.graph[id].model else { continue };
+            if !self.copy_before_write {
+                model.verify_analysis(self.graph[id].op, self)?;
+            }
             let mut copies = model.extra_copies(self.graph[id].op, self);
-            if self.options.exchange_loop_buffers && !copies.is_empty() {
+            if self.copy_before_write && !copies.is_empty() {
+                self.unite_carried(id);
+            } else if self.options.exchange_loop_buffers && !copies.is_empty() {
                 copies = self.exchange(id).unwrap_or(copies);
             }
             extra.extend(copies.into_iter().filter_map(|slot| self.graph.operand_id(slot)));
         }
         for operand in extra {
-            if self.graph[operand].decision == Decision::InPlace {
+            // Even under `copy-before-write` some writes are in place, such as a parallel insertion.
+            let is_at_risk = !self.copy_before_write || self.is_written(self.graph[self.graph[operand].value].value);
+            if self.graph[operand].decision == Decision::InPlace && is_at_risk {
                 self.graph.refuse(operand, Cause::LoopCarried);
             }
         }
         Ok(())
     }
 
-    fn find_equivalents(&mut self, op: super::graph::OpId) {
+    /// Puts all that the loop `id` carries in one class. A loop that hands on outer buffers without a copy may have them
+    /// as its results, which writes in this function and in its callers must reckon with.
+    fn unite_carried(&mut self, id: OpId) {
+        let (ir, op) = (self.ir, self.graph[id].op);
+        let blocks = op.regions(ir).iter().flat_map(|region| region.blocks(ir));
+        let inside = blocks
+            .flat_map(|block| block.arguments(ir).iter().chain(block.last(ir).map_or(&[][..], |end| end.operands(ir))));
+        let carried = op.results(ir).iter().chain(inside).filter_map(|&value| self.graph.value_id(value));
+        carried.reduce(|a, b| self.classes.unite(a, b));
+    }
+
+    fn find_equivalents(&mut self, op: OpId) {
         let (ir, node) = (self.ir, &self.graph[op]);
         // What an op with regions passes through depends on what was decided inside it.
         let mut relations: SmallVec<[(usize, Relation); 2]> = SmallVec::new();
@@ -174,6 +193,10 @@ impl State<'_> {
                 Decision::Copy(cause) => decisions.copies.push(self.plan_copy(operand, graph.causes[cause as usize])),
                 _ => decisions.in_place += 1,
             }
+            if graph[graph[graph[graph[operand].op].block].region].parallel_depth > 0 && !graph.keeps_contents(operand)
+            {
+                decisions.unguarded.insert(graph[operand].slot);
+            }
         }
         for value in graph.all_values().filter(|&value| graph[value].incoming.is_some()) {
             let start = decisions.sources.len() as u32;
@@ -194,7 +217,6 @@ impl State<'_> {
         let may_copy_view = op.model.is_some_and(|model| model.resolution(node.slot, ir) == Resolution::Smallest);
         let result =
             view.filter(|view| may_copy_view && view.defining_op(ir) == Some(op.op) && view.ty(ir).rank().is_some());
-        let with_contents = !graph[node.value].is_undefined && graph.needs_contents(operand);
-        PlannedCopy { operand: node.slot, result, with_contents, cause }
+        PlannedCopy { operand: node.slot, result, with_contents: graph.keeps_contents(operand), cause }
     }
 }

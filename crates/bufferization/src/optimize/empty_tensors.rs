@@ -10,7 +10,7 @@
 
 use hashbrown::{HashMap, HashSet};
 use tenbuf_dialect_bufferization::{self as bufferization, EmptyTensor, Insertion};
-use tenbuf_ir::bufferize::{BufferizeOptions, Relation};
+use tenbuf_ir::bufferize::{Bufferizable, BufferizeOptions, InPlace, Relation};
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::RegionFlow;
 use tenbuf_ir::pass::{Pass, PassContext};
@@ -129,6 +129,9 @@ impl State {
             let loc = maker.loc(ir);
             let b = &mut Builder::new(ir, at, loc);
             let part = model.extract(b, op);
+            if !self.can_write(b, step.slot, op, part) {
+                continue;
+            }
             if let Some(maker) = maker.model::<dyn EmptyTensor>(b).filter(|_| part != empty && can_cast(part.ty(b), ty))
             {
                 let part = maker.cast(b, part, ty);
@@ -179,6 +182,15 @@ impl State {
         }
         let next_touch = |from| self.touches.get(self.touches.partition_point(|&it| it < from)).copied();
         start.is_some_and(|start| next_touch(start).is_none_or(|touch| touch > at && !step.is_shared))
+    }
+
+    /// Whether `slot` can still be bufferized once it holds `part`. One that must be in place has no way out if that
+    /// is the destination of `op` itself, rather than a view of it, and is read-only or still needed.
+    fn can_write(&self, ir: &Ir, slot: Use, op: Op, part: Value) -> bool {
+        let model = slot.owner(ir).model::<dyn Bufferizable>(ir);
+        let is_free = |destination: Use| self.decisions.copy_for(destination).is_none() && part.only_use(ir).is_some();
+        model.is_none_or(|model| model.in_place(slot, ir) != InPlace::Required)
+            || op.slots(ir).filter(|it| it.get(ir) == part).all(is_free)
     }
 
     /// The positions of `op`, which may have moved.

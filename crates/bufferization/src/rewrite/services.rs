@@ -6,7 +6,7 @@ use tenbuf_dialect_memref as memref;
 use tenbuf_ir::bufferize::{BufferServices, BufferizeOptions};
 use tenbuf_ir::{
     Attr, Builder, DYNAMIC, Diagnostic, Ident, InsertPoint, Ir, Loc, Op, OpState, OpView, Result, Symbols, Table, Type,
-    Value,
+    Use, Value,
 };
 
 use crate::analysis::Decisions;
@@ -201,20 +201,12 @@ impl BufferServices for Services<'_> {
     }
 
     fn convert(&mut self, b: &mut Builder, buffer: Value, ty: Type) -> Result<Value> {
-        let from = buffer.ty(b);
-        if from == ty {
-            return Ok(buffer);
-        }
-        let origin = self.uncast(b, buffer);
-        if let Some(source) = [buffer, origin].into_iter().find(|source| surely_fits(source.ty(b), ty)) {
-            return Ok(memref::cast(b, source, ty));
-        }
-        // A layout with run-time parameters cannot be allocated, but a plain buffer may fit it.
-        let plain = ty.with_layout(None);
-        let copy = self.allocate_like(b, buffer, if surely_fits(plain, ty) { plain } else { ty })?;
-        self.copy(b, buffer, copy)?;
-        self.trace(|trail, services| trail.converted(b, buffer, ty, &|tensor| services.known_buffer(b, tensor)));
-        Ok(memref::cast(b, copy, ty))
+        self.fit(b, buffer, ty, true)
+    }
+
+    fn convert_operand(&mut self, b: &mut Builder, operand: Use, ty: Type) -> Result<Value> {
+        let buffer = self.buffer_of(b, operand.get(b))?;
+        self.fit(b, buffer, ty, !self.decisions.unguarded.contains(&operand))
     }
 
     fn uncast(&self, b: &Builder, buffer: Value) -> Value {
@@ -247,6 +239,26 @@ impl BufferServices for Services<'_> {
 }
 
 impl Services<'_> {
+    /// `buffer` as a `ty`: a cast if its layout is sure to fit, and otherwise a new buffer.
+    fn fit(&mut self, b: &mut Builder, buffer: Value, ty: Type, with_contents: bool) -> Result<Value> {
+        let from = buffer.ty(b);
+        if from == ty {
+            return Ok(buffer);
+        }
+        let origin = self.uncast(b, buffer);
+        if let Some(source) = [buffer, origin].into_iter().find(|source| surely_fits(source.ty(b), ty)) {
+            return Ok(memref::cast(b, source, ty));
+        }
+        // A layout with run-time parameters cannot be allocated, but a plain buffer may fit it.
+        let plain = ty.with_layout(None);
+        let copy = self.allocate_like(b, buffer, if surely_fits(plain, ty) { plain } else { ty })?;
+        if with_contents {
+            self.copy(b, buffer, copy)?;
+            self.trace(|trail, services| trail.converted(b, buffer, ty, &|tensor| services.known_buffer(b, tensor)));
+        }
+        Ok(memref::cast(b, copy, ty))
+    }
+
     /// The buffer of `tensor`, if it has one yet.
     #[inline]
     pub(super) fn known_buffer(&self, ir: &Ir, tensor: Value) -> Option<Value> {

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::BufferizeOptions;
 use crate::interfaces::RegionFlow;
-use crate::{Attr, Builder, InsertPoint, Op, Result, Symbols, Type, Uses, Value};
+use crate::{Attr, Builder, InsertPoint, Op, Result, Symbols, Type, Use, Uses, Value};
 
 /// The driver's half of a [`BufferRewriter`], whose methods of the same names describe these.
 #[doc(hidden)]
@@ -26,6 +26,10 @@ pub trait BufferServices {
     fn copy(&mut self, b: &mut Builder, from: Value, to: Value) -> Result<()>;
     fn cast(&mut self, b: &mut Builder, buffer: Value, ty: Type) -> Value;
     fn convert(&mut self, b: &mut Builder, buffer: Value, ty: Type) -> Result<Value>;
+    fn convert_operand(&mut self, b: &mut Builder, operand: Use, ty: Type) -> Result<Value> {
+        let buffer = self.buffer_of(b, operand.get(b))?;
+        self.convert(b, buffer, ty)
+    }
     fn uncast(&self, b: &Builder, buffer: Value) -> Value;
     fn constant_buffer(&mut self, b: &mut Builder, value: Attr, ty: Type) -> Result<Value>;
     fn is_recursive(&self, function: Op) -> bool;
@@ -242,6 +246,15 @@ impl<'a> BufferRewriter<'a> {
     /// `buffer` as a `ty`: a cast if its layout is sure to fit, and otherwise a copy.
     pub fn convert(&mut self, buffer: Value, ty: Type) -> Result<Value> {
         self.services.convert(&mut self.builder, buffer, ty)
+    }
+
+    /// The buffer of `operand`, [converted](BufferRewriter::convert) to a `ty`. In a parallel region, contents that the
+    /// op does not need are not copied, since another run may be writing them.
+    pub fn convert_operand(&mut self, operand: Use, ty: Type) -> Result<Value> {
+        match operand.get(self) {
+            value if value.ty(self).is_tensor() => self.services.convert_operand(&mut self.builder, operand, ty),
+            value => self.convert(value, ty),
+        }
     }
 
     /// What `buffer` was before any casts.

@@ -182,7 +182,7 @@ impl Bufferizable for Model {
             let own = rw.buffer_of(slot.get(rw))?;
             let mut given = own;
             if self.needs_identity(rw, slot) {
-                given = contiguous(rw, own, self.access_to(rw, slot) != Access::Write)?;
+                given = contiguous(rw, slot, self.access_to(rw, slot) != Access::Write)?;
             }
             rw.set_operand(slot, given);
             if let Some(index) = destinations.iter().position(|&it| it == slot) {
@@ -209,14 +209,15 @@ impl Bufferizable for Model {
     }
 }
 
-/// `buffer` with the identity layout, or else a temporary of its sizes.
-fn contiguous(rw: &mut BufferRewriter, buffer: Value, with_contents: bool) -> Result<Value> {
+/// The buffer of `operand` with the identity layout, or else a temporary of its sizes.
+fn contiguous(rw: &mut BufferRewriter, operand: Use, with_contents: bool) -> Result<Value> {
+    let buffer = rw.buffer_of(operand.get(rw))?;
     let wanted = identity_buffer_type(buffer.ty(rw), buffer.ty(rw).memory_space());
     let fits = |ty: Type| {
         ty.has_identity_layout() || (ty.has_static_shape() && ty.strides_and_offset() == wanted.strides_and_offset())
     };
     match with_contents || [buffer, rw.uncast(buffer)].iter().any(|it| fits(it.ty(rw))) {
-        true => rw.convert(buffer, wanted),
+        true => rw.convert_operand(operand, wanted),
         false => rw.allocate_like(buffer, wanted),
     }
 }
