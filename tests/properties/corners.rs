@@ -89,3 +89,16 @@ func.func @f(%kept: tensor<4xi32> {attributes}, %source: tensor<4xi32>) -> (tens
         assert_right(&text, "eliminate-empty-tensors,one-shot-bufferize{bufferize-function-boundaries}");
     }
 }
+
+#[test]
+fn eliminating_an_empty_tensor_forces_no_write_over_a_kept_source() {
+    let text = "
+func.func @f(%source: tensor<4xi32>) -> (tensor<4xi32>, tensor<4xi32>) {
+  %a = tensor.empty() : tensor<4xi32>
+  %b = tensor.empty() : tensor<4xi32>
+  %kept = bufferization.materialize_in_destination %source in %a : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi32>
+  %r = bufferization.materialize_in_destination %kept in %b : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi32>
+  return %r, %kept : tensor<4xi32>, tensor<4xi32>
+}";
+    assert_right(text, "eliminate-empty-tensors,one-shot-bufferize{bufferize-function-boundaries}");
+}

@@ -129,7 +129,7 @@ impl State {
             let loc = maker.loc(ir);
             let b = &mut Builder::new(ir, at, loc);
             let part = model.extract(b, op);
-            if !self.can_write(b, step.slot, op, part) {
+            if !self.can_write(b, step, op, part) {
                 continue;
             }
             if let Some(maker) = maker.model::<dyn EmptyTensor>(b).filter(|_| part != empty && can_cast(part.ty(b), ty))
@@ -184,12 +184,14 @@ impl State {
         start.is_some_and(|start| next_touch(start).is_none_or(|touch| touch > at && !step.is_shared))
     }
 
-    /// Whether `slot` can still be bufferized once it holds `part`. One that must be in place has no way out if that
-    /// is the destination of `op` itself, rather than a view of it, and is read-only or still needed.
-    fn can_write(&self, ir: &Ir, slot: Use, op: Op, part: Value) -> bool {
-        let model = slot.owner(ir).model::<dyn Bufferizable>(ir);
-        let is_free = |destination: Use| self.decisions.copy_for(destination).is_none() && part.only_use(ir).is_some();
-        model.is_none_or(|model| model.in_place(slot, ir) != InPlace::Required)
+    /// Whether the operand of `step` can still be bufferized once it holds `part`. One that must be in place has no way
+    /// out if that is the destination of `op` itself, rather than a view of it, and is read-only or holds a needed value.
+    fn can_write(&self, ir: &Ir, step: Step, op: Op, part: Value) -> bool {
+        let model = step.slot.owner(ir).model::<dyn Bufferizable>(ir);
+        let is_free = |destination: Use| {
+            self.decisions.copy_for(destination).is_none() && part.only_use(ir).is_some() && !step.is_shared
+        };
+        model.is_none_or(|model| model.in_place(step.slot, ir) != InPlace::Required)
             || op.slots(ir).filter(|it| it.get(ir) == part).all(is_free)
     }
 
