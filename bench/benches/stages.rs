@@ -8,9 +8,6 @@ use tenbuf_ir::bufferize::BufferizeOptions;
 use tenbuf_ir::pass::{PassContext, Pipeline};
 use tenbuf_ir::{Ir, ParseOptions, PrintOptions, Source};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const OPS: usize = 20_000;
 
 fn after(pipeline: &Pipeline, mut ir: Ir) -> Ir {

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use crate::intern::{Interner, handle};
+use crate::intern::{Interner, handle, leak_str};
 
 /// The name of an attribute, a symbol or the like. Equality is one comparison; order is that of the text.
 #[derive(Clone, Copy)]
@@ -14,7 +14,7 @@ impl Ident {
     /// The name that is spelled `text`.
     pub fn new(text: &str) -> Ident {
         static NAMES: Interner<&str> = Interner::new();
-        Ident(NAMES.intern(text, |name| *name == text, || text.to_owned().leak()))
+        Ident(NAMES.intern(text, |name| *name == text, || leak_str(text)))
     }
 
     /// Its spelling.

@@ -7,6 +7,7 @@
 use std::hash::{BuildHasher, Hash};
 use std::sync::{Mutex, PoisonError};
 
+use bumpalo::Bump;
 use hashbrown::{DefaultHashBuilder, HashTable};
 use once_cell::sync::Lazy;
 
@@ -14,6 +15,15 @@ const SHARDS: usize = 16;
 
 /// The hasher of every table.
 pub(crate) static HASHER: Lazy<DefaultHashBuilder> = Lazy::new(DefaultHashBuilder::default);
+
+thread_local! {
+    /// Where this thread puts what lives for ever. Most of it is smaller than `malloc`'s least size.
+    static FOREVER: &'static Bump = Box::leak(Box::default());
+}
+
+fn forever() -> &'static Bump {
+    FOREVER.with(|&arena| arena)
+}
 
 pub(crate) struct Interner<T: 'static> {
     shards: [Mutex<HashTable<(u64, &'static T)>>; SHARDS],
@@ -32,7 +42,7 @@ impl<T> Interner<T> {
         if let Some(&(_, found)) = table.find(hash, |&(other, value)| other == hash && matches(value)) {
             return found;
         }
-        let value = Box::leak(Box::new(make()));
+        let value = forever().alloc(make());
         table.insert_unique(hash, (hash, value), |entry| entry.0);
         value
     }
@@ -40,7 +50,12 @@ impl<T> Interner<T> {
 
 /// A copy of `items` that lives for ever.
 pub(crate) fn leak<T: Clone>(items: &[T]) -> &'static [T] {
-    items.to_vec().leak()
+    forever().alloc_slice_clone(items)
+}
+
+/// A copy of `text` that lives for ever.
+pub(crate) fn leak_str(text: &str) -> &'static str {
+    forever().alloc_str(text)
 }
 
 /// How deep and how large a value is as a tree, that is, with shared parts counted each time.

@@ -3,15 +3,32 @@
 use smallvec::SmallVec;
 
 use crate::intern::{Interner, handle, leak};
+use crate::registry::Grouping;
 use crate::{Attr, Ident};
 
-type Entries = &'static [(Ident, Attr)];
+/// The entries, and the two that ops are asked for most, found once.
+struct Node {
+    entries: &'static [(Ident, Attr)],
+    operand_sizes: Option<&'static [i32]>,
+    symbol_name: Option<Ident>,
+}
 
-static EMPTY: Entries = &[];
+static EMPTY: Node = Node { entries: &[], operand_sizes: None, symbol_name: None };
+
+impl Node {
+    fn new(entries: &[(Ident, Attr)]) -> Node {
+        let get = |name| entries.iter().find(|entry| entry.0.as_str() == name).map(|entry| entry.1);
+        Node {
+            entries: leak(entries),
+            operand_sizes: get(Grouping::OPERAND_SIZES).and_then(Attr::as_i32_array),
+            symbol_name: get("sym_name").and_then(Attr::as_str).map(Ident::new),
+        }
+    }
+}
 
 /// An immutable map from names to attributes, sorted by name.
 #[derive(Clone, Copy)]
-pub struct Dict(&'static Entries);
+pub struct Dict(&'static Node);
 handle!(Dict);
 
 impl Dict {
@@ -23,7 +40,7 @@ impl Dict {
 
     /// The dictionary of `entries`. Of two with one name, the later wins.
     pub fn new(entries: impl IntoIterator<Item = (Ident, Attr)>) -> Dict {
-        static DICTS: Interner<Entries> = Interner::new();
+        static DICTS: Interner<Node> = Interner::new();
         let mut entries: SmallVec<[(Ident, Attr); 8]> = entries.into_iter().collect();
         if entries.is_empty() {
             return Self::empty();
@@ -37,18 +54,28 @@ impl Dict {
             same
         });
         let entries = entries.as_slice();
-        Dict(DICTS.intern(entries, |stored| *stored == entries, || leak(entries)))
+        Dict(DICTS.intern(entries, |stored| stored.entries == entries, || Node::new(entries)))
     }
 
     /// The entries, sorted by name.
     #[inline]
     pub fn entries(self) -> &'static [(Ident, Attr)] {
-        self.0
+        self.0.entries
+    }
+
+    #[inline]
+    pub(crate) fn operand_sizes(self) -> Option<&'static [i32]> {
+        self.0.operand_sizes
+    }
+
+    #[inline]
+    pub(crate) fn symbol_name(self) -> Option<Ident> {
+        self.0.symbol_name
     }
 
     /// Whether it has no entries.
     pub fn is_empty(self) -> bool {
-        self.0.is_empty()
+        self.entries().is_empty()
     }
 
     /// The attribute called `name`.

@@ -75,7 +75,12 @@ impl Grouping {
     }
 
     #[inline(always)]
-    pub(crate) fn range(&self, index: usize, count: usize, sizes: impl FnOnce() -> &'static [i32]) -> Range<usize> {
+    pub(crate) fn range(
+        &self,
+        index: usize,
+        count: usize,
+        sizes: impl FnOnce() -> Option<&'static [i32]>,
+    ) -> Range<usize> {
         match self {
             Self::Fixed => index..index + 1,
             Self::OneVariadic { fields, at } => {
@@ -89,8 +94,8 @@ impl Grouping {
                 start..start + if variadic.get(before) == Some(&index) { size } else { 1 }
             }
             Self::Sized => {
-                let sizes = sizes();
-                let start = sizes[..index].iter().sum::<i32>() as usize;
+                let sizes = sizes().expect("a verified op has its segment sizes");
+                let start = sizes[..index].iter().map(|&size| size as usize).sum();
                 start..start + sizes[index] as usize
             }
         }

@@ -97,21 +97,15 @@ impl Op {
     /// Which operands belong to the declared field at `index`.
     #[inline]
     pub fn operand_group(self, ir: &Ir, index: usize) -> Range<usize> {
-        let info = self.kind(ir).info();
-        info.operands.range(index, ir.op(self).operands.len as usize, || self.segment_sizes(ir, info.operand_sizes))
+        let data = ir.op(self);
+        data.kind.info().operands.range(index, data.operands.len as usize, || data.attrs.operand_sizes())
     }
 
     /// Which results belong to the declared field at `index`.
     #[inline]
     pub fn result_group(self, ir: &Ir, index: usize) -> Range<usize> {
-        let grouping = &self.kind(ir).info().results;
-        grouping
-            .range(index, ir.op(self).results.len as usize, || self.segment_sizes(ir, Grouping::RESULT_SIZES.into()))
-    }
-
-    fn segment_sizes(self, ir: &Ir, name: Ident) -> &'static [i32] {
-        let entry = self.attrs(ir).entries().iter().find(|entry| entry.0 == name);
-        entry.and_then(|entry| entry.1.as_i32_array()).expect("a verified op has its segment sizes")
+        let sizes = || self.attr(ir, Grouping::RESULT_SIZES)?.as_i32_array();
+        self.kind(ir).info().results.range(index, ir.op(self).results.len as usize, sizes)
     }
 
     /// The results.
@@ -156,7 +150,7 @@ impl Op {
 
     /// The name that the op defines in the enclosing symbol table.
     pub fn symbol_name(self, ir: &Ir) -> Option<Ident> {
-        self.attr(ir, "sym_name")?.as_str().map(Ident::new)
+        self.attrs(ir).symbol_name()
     }
 
     /// The regions.

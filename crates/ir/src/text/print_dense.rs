@@ -2,12 +2,16 @@
 
 use super::Printer;
 use super::decimal::write_float;
+use super::rope::Hole;
 use crate::attr::hex::digits_of;
 use crate::attr::number::{read_bits, wrap};
 use crate::{Attr, Dense, Type};
 
 /// Constants with more elements than this are written in hex.
 const MOST_DECIMAL_ELEMENTS: usize = 100;
+
+/// From this many bytes on, the text of a constant would take more memory than a hole for it.
+const WORTH_A_HOLE: usize = 64;
 
 const ELIDED: &str = "dense_resource<__elided__>";
 
@@ -21,8 +25,19 @@ impl Printer {
             return self.text(ELIDED);
         }
         self.text("dense<");
-        self.elements(dense, true);
+        let is_decoded = dense.hex().is_none() && Dense::stride(dense.ty().element()).is_some();
+        match is_decoded && dense.stored_len() >= WORTH_A_HOLE {
+            true => self.out.hole(Hole::Numbers(dense)),
+            false => self.elements(dense, true),
+        }
         self.text(">");
+    }
+
+    /// The text for a [`Hole::Numbers`], in place of all that was written. Numbers leave no holes of their own.
+    pub(super) fn spell(&mut self, dense: Dense) -> &str {
+        self.out.text.clear();
+        self.elements(dense, true);
+        &self.out.text
     }
 
     pub(super) fn sparse(&mut self, indices: Dense, values: Dense) {

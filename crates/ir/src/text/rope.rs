@@ -2,12 +2,16 @@
 
 use std::{fmt, io};
 
+use super::{PrintOptions, Printer};
+use crate::Dense;
 use crate::attr::hex::HexSlice;
 
 pub(super) enum Hole {
     /// The name of the alias with this index. It is known only once all aliases are.
     Alias(usize),
     Hex(Box<HexSlice>),
+    /// The elements of a constant of numbers.
+    Numbers(Dense),
 }
 
 #[derive(Default)]
@@ -23,7 +27,7 @@ impl Rope {
     }
 }
 
-/// The output of a [`Printer`](super::Printer). Large constants in it are still slices of the input.
+/// The output of a [`Printer`](super::Printer). Large constants in it are spelled only as they are written.
 pub struct Text {
     pub(super) parts: Vec<Rope>,
     pub(super) alias_names: Vec<String>,
@@ -36,6 +40,7 @@ impl Text {
     }
 
     fn pieces<E>(&self, mut write: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
+        let mut scratch = None;
         for rope in &self.parts {
             let mut written = 0;
             for (offset, hole) in &rope.holes {
@@ -44,6 +49,9 @@ impl Text {
                 match hole {
                     Hole::Alias(index) => write(&self.alias_names[*index])?,
                     Hole::Hex(hex) => write_upper_case(hex.digits(), &mut write)?,
+                    Hole::Numbers(dense) => {
+                        write(scratch.get_or_insert_with(|| Printer::new(&PrintOptions::default())).spell(*dense))?
+                    }
                 }
             }
             write(&rope.text[written..])?;

@@ -9,6 +9,7 @@ mod structure;
 use rayon::prelude::*;
 
 use crate::decl::Trait;
+use crate::ident::same_name;
 use crate::{Ident, Ir, Op, Result, Symbols};
 
 /// Checks the discardable attributes that start with a dialect's name. Submit it with `inventory::submit!`.
@@ -86,7 +87,8 @@ fn verify(ir: &Ir, threads: bool) -> Result<()> {
 fn verify_dialect_attrs(ir: &Ir, op: Op, verifiers: &[&DialectAttrVerifier]) -> Result<()> {
     let check = |site, attrs: crate::Dict| {
         for &(name, value) in attrs.entries() {
-            for verifier in verifiers.iter().filter(|verifier| name.as_str().starts_with(verifier.prefix)) {
+            let has_prefix = |prefix: &str| name.as_str().get(..prefix.len()).is_some_and(|it| same_name(it, prefix));
+            for verifier in verifiers.iter().filter(|verifier| has_prefix(verifier.prefix)) {
                 (verifier.verify)(ir, op, site, name, value)?;
             }
         }

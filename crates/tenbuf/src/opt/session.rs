@@ -123,8 +123,13 @@ impl<'a> Session<'a> {
 }
 
 /// The text of `ir`, if it is valid. Printing may panic if it is not; the verifier's error then counts.
-fn print_while_verifying(ir: &Ir, print: impl FnOnce() -> Text + Send) -> Result<Text> {
-    let (text, verdict) = rayon::join(|| catch_unwind(AssertUnwindSafe(print)), || ir.verify_in_parallel());
+fn print_while_verifying(ir: &Ir, print: impl FnOnce() -> Text) -> Result<Text> {
+    let mut verdict = Ok(());
+    // The text is made on this thread, whose heap has the memory that the passes freed.
+    let text = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| verdict = ir.verify_in_parallel());
+        catch_unwind(AssertUnwindSafe(print))
+    });
     verdict.map(|()| text.unwrap_or_else(|panic| resume_unwind(panic)))
 }
 
