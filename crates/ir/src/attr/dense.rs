@@ -189,6 +189,7 @@ impl Dense {
     /// The same elements as a constant of type `ty`, which has the same element type and, unless this is a splat, count.
     pub fn reshape(self, ty: Type) -> Attr {
         Attr::from(match &self.0.data {
+            _ if ty == self.ty() => self,
             Data::Bytes(bytes) => Self::from_bytes(ty, bytes),
             Data::Hex(hex) => Self::from_hex(ty, hex.clone()),
             Data::Strings(strings) => Self::from_values(ty, strings),

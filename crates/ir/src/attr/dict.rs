@@ -91,7 +91,8 @@ impl Dict {
     /// This dictionary with `name` set to `value`.
     #[must_use]
     pub fn with(self, name: &str, value: Attr) -> Dict {
-        Self::new(self.entries().iter().copied().chain([(Ident::new(name), value)]))
+        let present = self.entries().iter().map(|entry| entry.0).find(|key| key.as_str() == name);
+        Self::new(self.entries().iter().copied().chain([(present.unwrap_or_else(|| Ident::new(name)), value)]))
     }
 
     /// This dictionary with no entry for `name`.
