@@ -17,7 +17,7 @@ const SHARDS: usize = 16;
 pub(crate) static HASHER: Lazy<DefaultHashBuilder> = Lazy::new(DefaultHashBuilder::default);
 
 thread_local! {
-    /// Where this thread puts what lives for ever. Most of it is smaller than `malloc`'s least size.
+    /// Where this thread puts what lives for ever. The pieces are small, and `malloc` would pad each.
     static FOREVER: &'static Bump = Box::leak(Box::default());
 }
 
