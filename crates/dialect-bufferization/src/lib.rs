@@ -4,15 +4,15 @@
 mod attrs;
 mod bufferize;
 mod build;
-mod economy;
 #[cfg(feature = "eval")]
 mod eval;
 mod fold;
-mod interfaces;
 mod ops;
+mod tensor_passes;
 
 pub use attrs::*;
 pub use build::*;
-pub use economy::{Decomposition, Indexing, Rearrangement, TensorBuilder, Tensors, Uniform};
-pub use interfaces::{EmptyTensor, Insertion};
 pub use ops::*;
+pub use tenbuf_ir::interfaces::{
+    Decomposition, EmptyTensor, Indexing, Insertion, Rearrangement, TensorBuilder, Tensors, Uniform,
+};

@@ -15,12 +15,15 @@
 
 mod affine;
 mod attr;
+mod budget;
 pub mod bufferize;
 mod builder;
 pub mod builtin;
+mod call_graph;
 mod cfg;
 pub mod decl;
 mod diagnostic;
+mod forest;
 mod format;
 mod ident;
 pub mod interfaces;
@@ -39,9 +42,13 @@ mod verify;
 
 pub use affine::{AffineExpr, AffineKind, AffineMap, AffineOp, IntegerSet};
 pub use attr::{Attr, AttrKind, Dense, DialectItem, DialectSyntax, Dict, Location};
+pub use budget::Budget;
 pub use builder::{Builder, Draft};
+pub use call_graph::{CallGraph, Cycle};
 pub use cfg::Cfg;
 pub use diagnostic::{Diagnostic, Result, Severity, closest};
+#[doc(hidden)]
+pub use forest::Forest;
 pub use ident::Ident;
 pub use interfaces::{Mixed, Window};
 pub use limits::with_stack;
@@ -51,6 +58,6 @@ pub use store::{Block, Definition, Id, InsertPoint, Ir, Mapping, Op, OpState, Re
 pub use symbols::Symbols;
 pub use syntax::{ParseOptions, ValueNames};
 pub use text::PrintOptions;
-pub use types::{DYNAMIC, FloatKind, Signedness, Type, TypeKind};
+pub use types::{DYNAMIC, DataLayout, FloatKind, Signedness, Type, TypeKind};
 pub use verify::{AttrSite, DialectAttrVerifier};
 pub use {hashbrown, inventory, once_cell, smallvec};

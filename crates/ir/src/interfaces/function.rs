@@ -37,6 +37,12 @@ impl Function {
         found
     }
 
+    /// The functions under `roots` that have a body, in the order of the text, those inside other functions too.
+    pub fn definitions(ir: &Ir, roots: &[Op]) -> Vec<Self> {
+        let all = roots.iter().flat_map(|root| root.walk(ir)).filter_map(|op| Self::of(ir, op));
+        all.filter(|function| !function.is_external(ir)).collect()
+    }
+
     /// The name.
     pub fn name(self, ir: &Ir) -> &'static str {
         self.0.attr(ir, "sym_name").and_then(|name| name.as_str()).unwrap_or_default()
@@ -159,5 +165,13 @@ impl Function {
             );
         }
         Ok(())
+    }
+}
+
+impl Op {
+    /// Whether the op may call a function that is one of its operands. That could be any whose address is taken,
+    /// in this module or outside it.
+    pub fn may_call_indirectly(self, ir: &Ir) -> bool {
+        self.operand_types(ir).any(|ty| ty.signature().is_some()) && self.effects(ir).is_none()
     }
 }

@@ -6,6 +6,7 @@ mod effects;
 mod flow;
 mod fold;
 mod function;
+mod tensors;
 mod window;
 
 pub use deallocation::Deallocation;
@@ -13,4 +14,5 @@ pub use effects::{Effect, EffectKind, Effects};
 pub use flow::{Branch, Edge, RegionFlow};
 pub use fold::{ConstantMaker, Fold, Folded, Pattern};
 pub use function::Function;
+pub use tensors::{Decomposition, EmptyTensor, Indexing, Insertion, Rearrangement, TensorBuilder, Tensors, Uniform};
 pub use window::{Mixed, Window};

@@ -6,10 +6,12 @@
 mod float;
 mod layout;
 mod shaped;
+mod size;
 
 pub(crate) use float::Finite;
 pub use float::FloatKind;
 use once_cell::sync::Lazy;
+pub use size::DataLayout;
 
 use crate::intern::{Extent, Interner, handle, leak};
 use crate::{Attr, DialectItem};

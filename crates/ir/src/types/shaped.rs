@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{DYNAMIC, Type, TypeKind};
+use super::{DYNAMIC, DataLayout, Type, TypeKind};
 use crate::Attr;
 
 fn unless_default_space(space: Option<Attr>) -> Option<Attr> {
@@ -175,16 +175,10 @@ impl Type {
         shape.iter().try_fold(1u64, |count, &size| count.checked_mul(u64::try_from(size).ok()?))
     }
 
-    /// The bytes that a value takes in a dense buffer, if that is static and fits. A scalar takes a power of two.
+    /// The bytes that a value takes in a dense buffer under the default [`DataLayout`], if that is static and fits.
     pub fn size_in_bytes(self) -> Option<u64> {
-        match *self.kind() {
-            TypeKind::Index | TypeKind::Integer { .. } | TypeKind::Float(_) => {
-                Some(self.constant_width().div_ceil(8).next_power_of_two().into())
-            }
-            TypeKind::Complex(part) => part.size_in_bytes()?.checked_mul(2),
-            _ if self.is_scalable() => None,
-            _ => self.element_count()?.checked_mul(self.element().size_in_bytes()?),
-        }
+        let layout = DataLayout::default();
+        if self.is_tensor() || self.is_memref() { layout.dense_bytes(self) } else { layout.element_bytes(self) }
     }
 
     /// Whether the two could have the same sizes at run time. Two types that are not shaped do.

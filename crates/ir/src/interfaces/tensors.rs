@@ -1,32 +1,27 @@
-//! What the passes of `--bufferization-pipeline` ask of ops, to remove copies before there are buffers.
+//! What the tensor passes ask of ops, to remove copies before there are buffers.
 //!
 //! An op needs none of these to be bufferized. Each that it has lets one more pass see through it.
 
-use tenbuf_ir::{AffineMap, Attr, Builder, Ir, Mixed, Op, Type, Use, Value, inventory, register_model};
+use crate::{AffineMap, Builder, Ir, Mixed, Op, Type, Use, Value};
 
-use crate::{AllocTensor, ToTensor};
-
-/// A `to_tensor` that makes no promise about its buffer is the buffer's contents at that moment, so it is a copy.
-struct Snapshot;
-register_model!(Decomposition: Snapshot => ToTensor);
-
-impl Decomposition for Snapshot {
-    fn decompose(&self, b: &mut Builder, op: Op) -> bool {
-        let (view, ty) = (ToTensor(op), op.result(b, 0).ty(b));
-        if view.restrict(b).is_some() || !ty.is_tensor() || ty.rank().is_none() {
-            return false;
-        }
-        let buffer = view.buffer(b);
-        let contents = ToTensor::draft(buffer).attr("restrict", Attr::unit()).returning(ty).value(b);
-        let copy = AllocTensor::draft(&[], Some(contents), None).returning(ty).value(b);
-        b.replace(op, &[copy]);
-        true
-    }
-
-    fn is_required(&self) -> bool {
-        true
-    }
+/// An op whose one result is a tensor with a shape but no contents. Its operands are the dynamic sizes.
+pub trait EmptyTensor: Sync {
+    /// `tensor`, which has the same sizes at run time, as a value of type `ty`.
+    fn cast(&self, b: &mut Builder, tensor: Value, ty: Type) -> Value;
 }
+
+crate::interface!(EmptyTensor);
+
+/// An op that copies all of one tensor into a destination, or into a part of it.
+pub trait Insertion: Sync {
+    /// The operand that is copied, if it could be computed in the destination instead.
+    fn source(&self, ir: &Ir, op: Op) -> Option<Use>;
+
+    /// Builds the part of the destination that `op` overwrites, from the op's operands other than its source.
+    fn extract(&self, b: &mut Builder, op: Op) -> Value;
+}
+
+crate::interface!(Insertion);
 
 /// An op that can be written with others that name their destinations.
 pub trait Decomposition: Sync {
@@ -39,7 +34,7 @@ pub trait Decomposition: Sync {
     }
 }
 
-tenbuf_ir::interface!(Decomposition);
+crate::interface!(Decomposition);
 
 /// An op whose one result has the same value in every element.
 pub trait Uniform: Sync {
@@ -47,7 +42,7 @@ pub trait Uniform: Sync {
     fn element(&self, ir: &Ir, op: Op) -> Option<Value>;
 }
 
-tenbuf_ir::interface!(Uniform);
+crate::interface!(Uniform);
 
 /// An op whose one result only rearranges or repeats the elements of an operand.
 pub trait Rearrangement: Sync {
@@ -61,7 +56,7 @@ pub trait Rearrangement: Sync {
     }
 }
 
-tenbuf_ir::interface!(Rearrangement);
+crate::interface!(Rearrangement);
 
 /// An op that finds the elements of its operands through affine maps, which can be changed.
 pub trait Indexing: Sync {
@@ -80,7 +75,7 @@ pub trait Indexing: Sync {
     fn detach(&self, _ir: &mut Ir, _destination: Use, _new: Value) {}
 }
 
-tenbuf_ir::interface!(Indexing);
+crate::interface!(Indexing);
 
 /// Builds the tensor ops that the passes need. The dialect that has them submits one with `inventory::submit!`.
 pub trait TensorBuilder: Sync {
@@ -105,6 +100,11 @@ pub trait TensorBuilder: Sync {
         let sizes: Vec<Mixed> = (0..ty.dims().len()).map(|dimension| self.size(b, tensor, dimension)).collect();
         self.empty(b, ty, &sizes)
     }
+
+    /// What orders the builders, if several are linked: the first is used.
+    fn name(&self) -> &'static str {
+        std::any::type_name::<Self>()
+    }
 }
 
 /// The registration of a [`TensorBuilder`].
@@ -115,6 +115,8 @@ inventory::collect!(Tensors);
 impl Tensors {
     /// The builder, if a dialect that has one is linked.
     pub fn builder() -> Option<&'static dyn TensorBuilder> {
-        inventory::iter::<Tensors>.into_iter().next().map(|tensors| tensors.0)
+        // The order of registration differs between builds, so it must not decide.
+        let linked = inventory::iter::<Tensors>.into_iter().map(|tensors| tensors.0);
+        linked.min_by_key(|builder| builder.name())
     }
 }

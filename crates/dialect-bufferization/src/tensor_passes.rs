@@ -1,27 +1,31 @@
-//! What `--eliminate-empty-tensors` and `--empty-tensor-to-alloc-tensor` ask of ops.
+//! What the tensor passes learn of this dialect's ops.
 
+use tenbuf_ir::interfaces::{Decomposition, Insertion};
 use tenbuf_ir::{Attr, Builder, Ir, Op, Type, Use, Value, register_model};
 
-use crate::{MaterializeInDestination, ToTensor};
+use crate::{AllocTensor, MaterializeInDestination, ToTensor};
 
-/// An op whose one result is a tensor with a shape but no contents. Its operands are the dynamic sizes.
-pub trait EmptyTensor: Sync {
-    /// `tensor`, which has the same sizes at run time, as a value of type `ty`.
-    fn cast(&self, b: &mut Builder, tensor: Value, ty: Type) -> Value;
+/// A `to_tensor` that makes no promise about its buffer is the buffer's contents at that moment, so it is a copy.
+struct Snapshot;
+register_model!(Decomposition: Snapshot => ToTensor);
+
+impl Decomposition for Snapshot {
+    fn decompose(&self, b: &mut Builder, op: Op) -> bool {
+        let (view, ty) = (ToTensor(op), op.result(b, 0).ty(b));
+        if view.restrict(b).is_some() || !ty.is_tensor() || ty.rank().is_none() {
+            return false;
+        }
+        let buffer = view.buffer(b);
+        let contents = ToTensor::draft(buffer).attr("restrict", Attr::unit()).returning(ty).value(b);
+        let copy = AllocTensor::draft(&[], Some(contents), None).returning(ty).value(b);
+        b.replace(op, &[copy]);
+        true
+    }
+
+    fn is_required(&self) -> bool {
+        true
+    }
 }
-
-tenbuf_ir::interface!(EmptyTensor);
-
-/// An op that copies all of one tensor into a destination, or into a part of it.
-pub trait Insertion: Sync {
-    /// The operand that is copied, if it could be computed in the destination instead.
-    fn source(&self, ir: &Ir, op: Op) -> Option<Use>;
-
-    /// Builds the part of the destination that `op` overwrites, from the op's operands other than its source.
-    fn extract(&self, b: &mut Builder, op: Op) -> Value;
-}
-
-tenbuf_ir::interface!(Insertion);
 
 struct Materialization;
 register_model!(Insertion: Materialization => MaterializeInDestination);
