@@ -30,6 +30,8 @@
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
+#[cfg(feature = "opt")]
+mod arguments;
 pub mod dialects;
 mod error;
 #[cfg(feature = "op-models")]

@@ -1,7 +1,4 @@
-//! The command line: one table of flags, read the way LLVM's tools read theirs.
-//!
-//! A flag has one dash or two. A required value follows `=` or is the next argument; an optional value, such as a
-//! switch's `false` or a pass's options, only follows `=`. Any other flag names a pass.
+//! The flags of `tenbuf-opt`, in one table. Any other flag names a pass, whose options follow its `=`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -12,6 +9,7 @@ use tenbuf_ir::{ParseOptions, PrintOptions, closest};
 
 use super::expectations::Strictness;
 use super::help::Query;
+use crate::arguments::{Argument, Arguments, GivenFlag, spelling, unicode};
 
 const SPLIT_MARKER: &str = "// -----";
 
@@ -165,18 +163,17 @@ fn flags() -> impl Iterator<Item = &'static Flag> {
 
 impl Command {
     /// Reads the arguments that follow the program's name, `tool`.
-    pub fn parse(tool: &str, mut args: impl Iterator<Item = OsString>) -> Result<Self, String> {
+    pub fn parse(tool: &str, args: impl Iterator<Item = OsString>) -> Result<Self, String> {
         let mut command = Self::default();
-        let mut flags_ended = false;
-        while let Some(arg) = args.next() {
-            if flags_ended || arg == "-" || !arg.as_encoded_bytes().starts_with(b"-") {
-                if let Some(first) = command.input.replace(arg.clone().into()) {
-                    return Err(format!("more than one input file: '{}' and '{}'", first.display(), arg.display()));
+        let mut arguments = Arguments::new(args);
+        while let Some(argument) = arguments.next() {
+            match argument? {
+                Argument::Flag(given) => command.read_flag(tool, &given, &mut arguments)?,
+                Argument::File(path) => {
+                    if let Some(first) = command.input.replace(path.clone()) {
+                        return Err(format!("more than one input file: '{}' and '{}'", first.display(), path.display()));
+                    }
                 }
-            } else if arg == "--" {
-                flags_ended = true;
-            } else {
-                command.read_flag(tool, &unicode(arg)?, &mut args)?;
             }
         }
         if let Some(text) = command.pipeline_text.take() {
@@ -201,22 +198,21 @@ impl Command {
         self.output_marker.as_deref().unwrap_or(SPLIT_MARKER)
     }
 
-    fn read_flag(&mut self, tool: &str, arg: &str, rest: &mut impl Iterator<Item = OsString>) -> Result<(), String> {
-        let bare = arg.strip_prefix("--").unwrap_or(&arg[1..]);
-        let (name, value) = bare.split_once('=').map_or((bare, None), |(name, value)| (name, Some(value)));
-        let name = if name == "h" { "help" } else { name };
+    fn read_flag(&mut self, tool: &str, given: &GivenFlag, rest: &mut Arguments) -> Result<(), String> {
+        let name = given.name();
+        let attached = given.attached_value().unwrap_or("");
         let Some(flag) = flags().find(|flag| flag.name == name) else {
-            return self.pipeline.push(name, value.unwrap_or("")).map(drop).map_err(|error| match error {
-                PipelineError::UnknownPass(_) => unknown_flag(tool, arg, name),
+            return self.pipeline.push(name, attached).map(drop).map_err(|error| match error {
+                PipelineError::UnknownPass(_) => unknown_flag(tool, &given.text, name),
                 error => error.to_string(),
             });
         };
-        let mut required = || value.map(OsString::from).or_else(|| rest.next()).ok_or("needs a value".to_string());
+        let mut required = || rest.required_value(given).ok_or("needs a value".to_string());
         let outcome = match flag.action {
             Action::Ask(query) => set(&mut self.query, query),
-            Action::Switch(apply) => boolean(value.unwrap_or("")).map(|on| apply(self, on)),
+            Action::Switch(apply) => boolean(attached).map(|on| apply(self, on)),
             Action::Required(_, apply) => required().and_then(unicode).and_then(|value| apply(self, &value)),
-            Action::Optional(_, apply) => apply(self, value.unwrap_or("")),
+            Action::Optional(_, apply) => apply(self, attached),
             Action::Path(apply) => required().map(|path| apply(self, path.into())),
         };
         outcome.map_err(|cause| format!("{}: {cause}", spelling(name)))
@@ -230,15 +226,6 @@ pub(super) fn report_format(path: &std::path::Path) -> Result<fn(&Report) -> Str
         Some("html" | "htm") => Ok(Report::to_html),
         _ => Err(format!("--memory-report: '{}' must end in .json or .html", path.display())),
     }
-}
-
-/// A flag's name with its usual dashes.
-pub(super) fn spelling(name: &str) -> String {
-    format!("{}{name}", if name.len() == 1 { "-" } else { "--" })
-}
-
-fn unicode(arg: OsString) -> Result<String, String> {
-    arg.into_string().map_err(|arg| format!("argument '{}' is not valid Unicode", arg.display()))
 }
 
 fn boolean(value: &str) -> Result<bool, String> {

@@ -3,7 +3,8 @@
 use tenbuf_ir::pass::{OptionDef, OptionKind, passes};
 use tenbuf_ir::registry;
 
-use super::flags::{Action, FLAGS, Flag, spelling};
+use super::flags::{Action, FLAGS, Flag};
+use crate::arguments::spelling;
 
 /// The column at which descriptions start, and the one at which they wrap.
 const INDENT: usize = 40;

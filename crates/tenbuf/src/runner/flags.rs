@@ -1,10 +1,12 @@
-//! The command line of `tenbuf-run`. A flag takes one dash or two, and its value follows `=` or a space.
+//! The flags of `tenbuf-run`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use tenbuf_interp::{CompareOptions, Limits, RunOptions};
 use tenbuf_ir::closest;
+
+use crate::arguments::{Argument, Arguments, unicode};
 
 /// Each flag, the name of its value if it has one, and what it does.
 const FLAGS: &[(&str, &str, &str)] = &[
@@ -46,14 +48,10 @@ pub(super) fn help(tool: &str) -> String {
     text
 }
 
-fn flag(arg: &OsString) -> Option<&str> {
-    let text = arg.to_str().filter(|&text| text != "-")?.strip_prefix('-')?;
-    Some(text.strip_prefix('-').unwrap_or(text))
-}
-
 /// Whether the line has `--compare`, even if it is wrong in another way.
 pub(super) fn asks_to_compare(args: &[OsString]) -> bool {
-    args.iter().filter_map(flag).any(|text| text.split('=').next() == Some("compare"))
+    let mut arguments = Arguments::new(args.iter().cloned());
+    arguments.any(|argument| matches!(argument, Ok(Argument::Flag(flag)) if flag.name() == "compare"))
 }
 
 fn number<T: TryFrom<u64>>(name: &str, text: &str) -> Result<T, String> {
@@ -65,33 +63,30 @@ fn number<T: TryFrom<u64>>(name: &str, text: &str) -> Result<T, String> {
 
 impl Command {
     pub(super) fn parse(args: Vec<OsString>) -> Result<Self, String> {
-        let (mut options, mut files, mut given) = (CompareOptions::default(), Vec::new(), Vec::new());
-        let mut args = args.into_iter();
-        while let Some(arg) = args.next() {
-            let Some(text) = flag(&arg) else {
-                files.push(PathBuf::from(arg));
-                continue;
+        let mut options = CompareOptions::default();
+        let mut files = Vec::new();
+        let mut given = Vec::new();
+        let mut arguments = Arguments::new(args);
+        while let Some(argument) = arguments.next() {
+            let flag = match argument? {
+                Argument::Flag(flag) => flag,
+                Argument::File(path) => {
+                    files.push(path);
+                    continue;
+                }
             };
-            if text.is_empty() {
-                files.extend(args.by_ref().map(PathBuf::from));
-                break;
-            }
-            let (name, attached) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
-            let name = match name {
-                "e" => "entry",
-                "h" => "help",
-                _ => name,
-            };
+            let name = if flag.name() == "e" { "entry" } else { flag.name() };
             let Some(&(name, wanted, _)) = FLAGS.iter().find(|it| it.0 == name) else {
                 let near = closest(name, FLAGS.iter().map(|it| it.0));
                 let advice = near.map_or("see --help".into(), |near| format!("did you mean --{near}?"));
-                return Err(format!("unknown flag '{}'; {advice}", arg.display()));
+                return Err(format!("unknown flag '{}'; {advice}", flag.text));
             };
-            let value = match attached {
-                Some(_) if wanted.is_empty() => return Err(format!("--{name} takes no value")),
-                Some(value) => value.into(),
-                None if wanted.is_empty() => String::new(),
-                None => args.next().ok_or_else(|| format!("--{name} needs a value"))?.to_string_lossy().into_owned(),
+            let value = if !wanted.is_empty() {
+                unicode(arguments.required_value(&flag).ok_or_else(|| format!("--{name} needs a value"))?)?
+            } else if flag.attached_value().is_some() {
+                return Err(format!("--{name} takes no value"));
+            } else {
+                String::new()
             };
             let Limits { steps, memory, call_depth, .. } = &mut options.limits;
             match name {
