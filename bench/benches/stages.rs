@@ -16,7 +16,7 @@ fn after(pipeline: &Pipeline, mut ir: Ir) -> Ir {
 }
 
 fn stages(criterion: &mut Criterion) {
-    let [bufferize, deallocate, lean] =
+    let [bufferize, deallocate, pipeline] =
         ["one-shot-bufferize{bufferize-function-boundaries}", "buffer-deallocation-pipeline", "bufferization-pipeline"]
             .map(|text| Pipeline::parse(text).unwrap());
     let mut options = BufferizeOptions::default();
@@ -34,9 +34,11 @@ fn stages(criterion: &mut Criterion) {
         group.bench_function("analyze", |b| {
             b.iter(|| tenbuf_bufferization::analyze(&tensors, tensors.root(), &options))
         });
-        for (name, pipeline, input) in
-            [("bufferize", &bufferize, &tensors), ("deallocate", &deallocate, &buffers), ("pipeline", &lean, &tensors)]
-        {
+        for (name, pipeline, input) in [
+            ("bufferize", &bufferize, &tensors),
+            ("deallocate", &deallocate, &buffers),
+            ("pipeline", &pipeline, &tensors),
+        ] {
             let run = |ir| after(pipeline, ir);
             group.bench_function(name, |b| b.iter_batched(|| input.clone(), run, BatchSize::LargeInput));
         }

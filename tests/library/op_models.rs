@@ -31,7 +31,7 @@ fn opt(models: &[&[u8]], flags: &[&str], body: &str) -> (ExitCode, String, Strin
     (status, text(output), text(errors))
 }
 
-const LEAN: &str = "bufferization-pipeline";
+const PIPELINE: &str = "bufferization-pipeline";
 
 #[test]
 fn only_a_write_that_is_not_elementwise_needs_another_buffer() {
@@ -51,7 +51,7 @@ fn attributes_and_scalar_regions_stay() {
           "npu.yield"(%e) : (i32) -> ()
         }) {tag} : (i32, !t) -> !t
         "npu.barrier"() : () -> ()"#;
-    let output = run(body, LEAN);
+    let output = run(body, PIPELINE);
     assert_has(&output, r#""npu.map"(%arg2, %arg0) <{mode = #npu.mode<fast>}> ({"#);
     assert_has(&output, "}) {tag} : (i32, memref<4xi32>) -> ()\n    \"npu.barrier\"()");
 }
@@ -70,7 +70,7 @@ fn only_pure_ops_are_merged_or_removed() {
 fn a_layout_costs_a_copy_only_where_it_may_differ() {
     let body = r#"%r = "npu.accumulate"(%a, %b) : (!t, !t) -> !t
         "npu.print"(%r) : (!t) -> ()"#;
-    assert_eq!(run(body, LEAN).matches("memref.copy").count(), 0);
+    assert_eq!(run(body, PIPELINE).matches("memref.copy").count(), 0);
     let strided = run(body, tenbuf::DEFAULT_PIPELINE);
     assert_has(&strided, ": (memref<4xi32>, memref<4xi32>) -> ()");
     assert_eq!(strided.matches("memref.copy").count(), 3, "{strided}");
@@ -83,7 +83,7 @@ fn temporaries_are_planned() {
         format!("%e{i} = tensor.empty() : !t\n%t{i} = \"npu.rotate\"(%t{previous}, %e{i}) : (!t, !t) -> !t\n")
     };
     let chain: String = (1..=8).map(step).collect();
-    let output = run(&format!("%t0 = tensor.cast %a : !t to !t\n{chain}\"npu.print\"(%t8) : (!t) -> ()"), LEAN);
+    let output = run(&format!("%t0 = tensor.cast %a : !t to !t\n{chain}\"npu.print\"(%t8) : (!t) -> ()"), PIPELINE);
     assert_eq!(output.matches("npu.rotate").count(), 8);
     assert!(output.matches("memref.alloc").count() <= 2 && !output.contains("memref.copy"), "{output}");
 }
@@ -186,7 +186,7 @@ fn an_op_that_does_not_fit_is_refused() {
     ];
     for (keys, op, message) in cases {
         let models = OpModels::from_toml("ops.toml", &format!("[ops.\"npu.x\"]\n{keys}")).unwrap();
-        let error = models.run(function(&format!("\"npu.x\"{op}")), LEAN).unwrap_err().to_string();
+        let error = models.run(function(&format!("\"npu.x\"{op}")), PIPELINE).unwrap_err().to_string();
         let parts = ["<input>:3:1: error: 'npu.x' op does not fit its description", message, "is at ops.toml:1"];
         parts.iter().for_each(|part| assert_has(&error, part));
     }

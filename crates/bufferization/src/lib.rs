@@ -6,13 +6,13 @@
 mod analysis;
 mod dealloc;
 mod explain;
-mod lean;
 mod lifetimes;
 mod one_shot;
 mod optimize;
 mod plan;
 mod report;
 mod rewrite;
+mod tensor_passes;
 
 pub use analysis::{Cause, Decisions, PlannedCopy, analyze};
 pub use explain::{explain, origin};

@@ -11,7 +11,6 @@ use {tenbuf_dialect_arith as _, tenbuf_dialect_complex as _, tenbuf_dialect_math
 mod attrs;
 mod bufferize;
 mod build;
-mod economy;
 #[cfg(feature = "eval")]
 mod eval;
 mod flow;
@@ -20,6 +19,7 @@ mod nest;
 mod ops;
 mod payload;
 mod structured;
+mod tensor_passes;
 mod verify;
 
 pub use attrs::{BinaryFn, ElementwiseKind, IteratorType, TernaryFn, TypeFn, UnaryFn, WinogradConv2DFmr};

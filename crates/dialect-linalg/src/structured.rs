@@ -158,7 +158,7 @@ macro_rules! register_models {
         tenbuf_ir::register_model!(tenbuf_ir::interfaces::Effects: crate::flow::StructuredEffects => $($view),*);
         tenbuf_ir::register_model!(tenbuf_ir::interfaces::Pattern: crate::fold::simplify => $($view),*);
         tenbuf_ir::register_model!(tenbuf_ir::bufferize::Bufferizable: crate::bufferize::StructuredModel => $($view),*);
-        tenbuf_ir::register_model!(tenbuf_dialect_bufferization::Indexing: crate::economy::StructuredEconomy => $($view),*);
+        tenbuf_ir::register_model!(tenbuf_dialect_bufferization::Indexing: crate::tensor_passes::LoopNest => $($view),*);
         #[cfg(feature = "eval")]
         tenbuf_ir::register_model!(tenbuf_interp::Eval: crate::eval::NestModel => $($view),*);
     };

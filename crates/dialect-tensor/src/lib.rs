@@ -4,11 +4,11 @@
 
 mod bufferize;
 mod build;
-mod economy;
 #[cfg(feature = "eval")]
 mod eval;
 mod fold;
 mod ops;
+mod tensor_passes;
 
 pub use build::*;
 pub use ops::*;

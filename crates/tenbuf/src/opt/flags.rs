@@ -171,7 +171,11 @@ impl Command {
                 Argument::Flag(given) => command.read_flag(tool, &given, &mut arguments)?,
                 Argument::File(path) => {
                     if let Some(first) = command.input.replace(path.clone()) {
-                        return Err(format!("more than one input file: '{}' and '{}'", first.display(), path.display()));
+                        return Err(format!(
+                            "more than one input file: '{}' and '{}'",
+                            first.display(),
+                            path.display()
+                        ));
                     }
                 }
             }

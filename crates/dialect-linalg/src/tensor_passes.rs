@@ -10,9 +10,9 @@ use crate::{BatchMatmul, Broadcast, Copy, Fill, Generic, IteratorType, Map, Matm
 /// An op with more operands than this is left alone, since each change costs as much as all of them.
 const MAX_OPERANDS: usize = 32;
 
-pub(crate) struct StructuredEconomy;
-register_model!(Uniform: StructuredEconomy => Fill, Generic, Map);
-register_model!(Rearrangement: StructuredEconomy => Copy, Transpose, Broadcast, Generic);
+pub(crate) struct LoopNest;
+register_model!(Uniform: LoopNest => Fill, Generic, Map);
+register_model!(Rearrangement: LoopNest => Copy, Transpose, Broadcast, Generic);
 
 /// What the payload of an op with one result yields, if that is all that it does.
 fn only_yielded(ir: &Ir, view: Structured) -> Option<Value> {
@@ -20,7 +20,7 @@ fn only_yielded(ir: &Ir, view: Structured) -> Option<Value> {
     (view.op().results(ir).len() == 1).then(|| end.operand(ir, 0))
 }
 
-impl Uniform for StructuredEconomy {
+impl Uniform for LoopNest {
     fn element(&self, ir: &Ir, op: Op) -> Option<Value> {
         let (view, result) = (Structured::known(ir, op), op.results(ir).first()?);
         let element = match op.is::<Fill>(ir) {
@@ -31,7 +31,7 @@ impl Uniform for StructuredEconomy {
     }
 }
 
-impl Rearrangement for StructuredEconomy {
+impl Rearrangement for LoopNest {
     fn source(&self, ir: &Ir, op: Op) -> Option<(Use, AffineMap)> {
         let view = Structured::known(ir, op);
         let (&[input], &[output], &[result]) = (view.inputs(ir), view.outputs(ir), op.results(ir)) else { return None };
@@ -84,7 +84,7 @@ fn generalize(ir: &mut Ir, op: Op) {
     ir.set_attrs(op, attrs.with("operandSegmentSizes", Attr::i32_array(&segments)));
 }
 
-impl Indexing for StructuredEconomy {
+impl Indexing for LoopNest {
     fn can_read_through(&self, ir: &Ir, operand: Use, source: Value, map: AffineMap) -> bool {
         let (op, value) = (operand.owner(ir), operand.get(ir));
         let view = Structured::known(ir, op);
