@@ -6,7 +6,6 @@
 mod analysis;
 mod dealloc;
 mod explain;
-mod lifetimes;
 mod one_shot;
 mod optimize;
 mod plan;

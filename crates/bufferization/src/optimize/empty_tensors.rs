@@ -12,12 +12,13 @@ use hashbrown::{HashMap, HashSet};
 use tenbuf_dialect_bufferization::{self as bufferization, EmptyTensor, Insertion};
 use tenbuf_ir::bufferize::{Bufferizable, BufferizeOptions, InPlace, Relation};
 use tenbuf_ir::decl::Trait;
+use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::interfaces::RegionFlow;
 use tenbuf_ir::pass::{Pass, PassContext};
 use tenbuf_ir::{Builder, InsertPoint, Ir, Op, Result, Symbols, Table, Type, Use, Value};
 
 use crate::analysis::{Decisions, analyze_with};
-use crate::lifetimes::{Position, Span, Timeline, functions};
+use tenbuf_buffers::{Position, Span, Timeline};
 
 const MAX_VISITS: u8 = 4;
 const MAX_MOVED: usize = 128;
@@ -64,7 +65,7 @@ impl Eliminate {
         options.function_boundaries = function_boundaries;
         let decisions = analyze_with(ir, roots, &options, &Symbols::new(ir), None)?;
         let mut state = State { decisions, ..State::default() };
-        for function in functions(ir, roots) {
+        for function in Function::definitions(ir, roots) {
             state.timeline.number(ir, function);
             let mut ops = state.timeline.ops().to_vec();
             state.touches =

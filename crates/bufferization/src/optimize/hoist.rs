@@ -5,7 +5,7 @@
 
 use tenbuf_ir::{InsertPoint, Ir, Op};
 
-use crate::lifetimes::{Allocation, Lifetimes, Nesting, Position, Storage, Timeline};
+use tenbuf_buffers::{Allocation, Lifetimes, Nesting, Position, Storage, Timeline};
 
 /// The position of the innermost block that defines an operand of `op`.
 fn operands_ready(ir: &Ir, timeline: &Timeline, op: Op) -> Position {

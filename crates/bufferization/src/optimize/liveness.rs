@@ -5,7 +5,7 @@
 
 use tenbuf_ir::{InsertPoint, Ir, Op};
 
-use crate::lifetimes::{Allocation, Lifetimes, Storage};
+use tenbuf_buffers::{Allocation, Lifetimes, Storage};
 
 /// Moves each op that frees an allocation of its own block to just after the last use.
 pub(super) fn shorten(ir: &mut Ir, lifetimes: &Lifetimes) -> u64 {

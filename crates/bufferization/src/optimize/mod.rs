@@ -12,13 +12,14 @@ mod out_params;
 mod signatures;
 mod stack;
 
+use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
 pub(crate) use self::empty_tensors::Eliminate;
 pub(crate) use self::hoist::{hoist_with_free, outside_loops};
 pub(crate) use self::liveness::free_early;
-use crate::lifetimes::{Calls, Lifetimes, functions};
+use tenbuf_buffers::{Calls, Lifetimes};
 
 /// A pass that rewrites each function by its lifetimes, and counts its changes under this name.
 struct PerFunction<F>(&'static str, F);
@@ -27,7 +28,7 @@ impl<F: Fn(&mut Ir, &Lifetimes) -> u64 + Send + Sync> Pass for PerFunction<F> {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
         let mut lifetimes = Lifetimes::default();
         let calls = Calls::new(ir, &mut lifetimes);
-        for function in functions(ir, roots) {
+        for function in Function::definitions(ir, roots) {
             lifetimes.trace(ir, function, &calls);
             cx.count(self.0, self.1(ir, &lifetimes));
         }

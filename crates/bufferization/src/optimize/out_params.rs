@@ -11,7 +11,7 @@ use tenbuf_ir::pass::{Pass, PassContext};
 use tenbuf_ir::{Attr, Builder, Diagnostic, Ir, Op, Result, Type, Value};
 
 use super::signatures::{Callable, callables, select_attrs};
-use crate::lifetimes::{Allocation, Calls, Lifetimes};
+use tenbuf_buffers::{Allocation, Calls, Lifetimes};
 
 pub(super) struct OutParams {
     pub add_result_attr: bool,

@@ -6,8 +6,6 @@ use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::{Attr, Dict, Ir, Op, Symbols};
 
-use crate::lifetimes::functions;
-
 /// A function with a body whose signature can change, because nothing but these calls depends on it.
 pub(super) struct Callable {
     pub function: Function,
@@ -17,7 +15,8 @@ pub(super) struct Callable {
 /// Such functions under `roots`, each after those that it calls unless they call it back.
 pub(super) fn callables(ir: &Ir, roots: &[Op]) -> Vec<Callable> {
     let (symbols, mut graph) = (Symbols::new(ir), DiGraph::<Function, ()>::new());
-    let nodes: HashMap<Op, _> = functions(ir, roots).into_iter().map(|it| (it.0, graph.add_node(it))).collect();
+    let nodes: HashMap<Op, _> =
+        Function::definitions(ir, roots).into_iter().map(|it| (it.0, graph.add_node(it))).collect();
     let (mut calls, mut pinned) = (HashMap::<Op, Vec<Op>>::new(), HashSet::new());
     for op in ir.root().walk(ir) {
         for &(name, attr) in op.attrs(ir).entries() {

@@ -7,7 +7,7 @@ use tenbuf_dialect_memref as memref;
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::{Ir, Op, OpView, Type};
 
-use crate::lifetimes::{Allocation, Lifetimes, Nesting};
+use tenbuf_buffers::{Allocation, Lifetimes, Nesting};
 
 /// What counts as small.
 #[derive(Clone, Copy)]

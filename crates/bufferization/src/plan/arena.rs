@@ -16,7 +16,7 @@ use tenbuf_ir::{Attr, Builder, InsertPoint, Ir, Op, Type};
 use super::load::{Hold, Load, Peaks, buffer_bytes, element_bytes};
 use super::pack::{Item, Packer, live_bytes};
 use super::profile::Profile;
-use crate::lifetimes::{Allocation, Group, Lifetimes, Nesting, Node, Position, Span, Timeline};
+use tenbuf_buffers::{Allocation, Group, Lifetimes, Nesting, Node, Position, Span, Timeline};
 
 const ARENA_ALIGNMENT: u64 = 64;
 /// What `malloc` promises, and so what a buffer without an `alignment` may rely on.

@@ -5,8 +5,8 @@ use tenbuf_ir::interfaces::RegionFlow;
 use tenbuf_ir::{Ir, Op};
 
 use super::load::Peaks;
-use crate::lifetimes::{Lifetimes, Position};
 use crate::optimize::{hoist_with_free, outside_loops};
+use tenbuf_buffers::{Lifetimes, Position};
 
 /// Returns how many allocations moved.
 pub(super) fn hoist(ir: &mut Ir, lifetimes: &Lifetimes, peaks: &Peaks) -> u64 {

@@ -7,7 +7,7 @@ use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::{Attr, Ir, Op, Type};
 
 use super::profile::Profile;
-use crate::lifetimes::{Allocation, Calls, Lifetimes, Span, Storage};
+use tenbuf_buffers::{Allocation, Calls, Lifetimes, Span, Storage};
 
 /// An amount of memory, under two guesses about the buffers of unknown size: that they are tiny, and that each is
 /// larger than all the others together. A plan must be good under both.

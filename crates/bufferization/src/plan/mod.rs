@@ -17,13 +17,14 @@ mod skyline;
 mod tighten;
 
 use hashbrown::HashSet;
+use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
 use self::load::Peaks;
 pub(crate) use self::load::element_bytes;
 use self::pack::Packer;
-use crate::lifetimes::{Calls, Lifetimes, functions};
+use tenbuf_buffers::{Calls, Lifetimes};
 
 struct PlanMemory {
     arenas: bool,
@@ -35,7 +36,7 @@ impl Pass for PlanMemory {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
         let mut lifetimes = Lifetimes::default();
         let calls = Calls::new(ir, &mut lifetimes);
-        let wanted: HashSet<_> = functions(ir, roots).into_iter().collect();
+        let wanted: HashSet<_> = Function::definitions(ir, roots).into_iter().collect();
         let (mut peaks, mut packer) = (Peaks::new(&calls), Packer::default());
         for &function in calls.callees_first() {
             lifetimes.trace(ir, function, &calls);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::load::{Hold, Load};
-use crate::lifetimes::{Position, Span};
+use tenbuf_buffers::{Position, Span};
 
 /// A segment tree over the positions at which memory is taken, since only there can the load be highest.
 pub(super) struct Profile {

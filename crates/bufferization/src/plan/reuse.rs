@@ -10,7 +10,7 @@ use tenbuf_ir::interfaces::{Fold, Folded, Mixed};
 use tenbuf_ir::{Attr, Block, Builder, Dict, Ir, Op, OpKind, Type, Value};
 
 use super::load::Peaks;
-use crate::lifetimes::{Lifetimes, Storage};
+use tenbuf_buffers::{Lifetimes, Storage};
 
 /// A size, up to the order of the dimensions.
 #[derive(Clone, PartialEq, Eq, Hash)]

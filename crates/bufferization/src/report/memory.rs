@@ -17,8 +17,8 @@ use tenbuf_ir::{Attr, Block, Ir, Op, Region, Type, Value};
 use super::{Amount, Buffer, CopyReport, FunctionReport};
 use crate::dealloc::fits_new_buffer;
 use crate::explain::{Found, result_name};
-use crate::lifetimes::{Allocation, Calls, Lifetimes, Nesting, Position, Span, Storage, functions};
 use crate::plan::element_bytes;
+use tenbuf_buffers::{Allocation, Calls, Lifetimes, Nesting, Position, Span, Storage};
 
 /// How many views are followed back to a buffer, and how many globals a function lists.
 const MAX_VIEWS: usize = 64;
@@ -68,7 +68,7 @@ pub(super) fn measure(ir: &Ir, copies: Vec<Found>) -> Vec<FunctionReport> {
         reports.insert(function, report);
         summaries.insert(function, summary);
     }
-    let mut all: Vec<_> = functions(ir, &[ir.root()]).iter().filter_map(|it| reports.remove(it)).collect();
+    let mut all: Vec<_> = Function::definitions(ir, &[ir.root()]).iter().filter_map(|it| reports.remove(it)).collect();
     all.extend(by_function.remove(&None).map(|copies| outside_functions(ir, copies)));
     all
 }

@@ -15,7 +15,7 @@ use hashbrown::HashMap;
 use tenbuf_ir::{Ir, Loc, Source};
 
 use crate::explain::{Found, origin};
-use crate::lifetimes::{Position, Span};
+use tenbuf_buffers::{Position, Span};
 
 /// The buffers and copies of a module, as [`explain`](crate::explain) finds them.
 pub struct Report {

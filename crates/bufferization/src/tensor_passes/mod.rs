@@ -16,12 +16,12 @@ mod recompute;
 mod self_copies;
 mod usage;
 
+use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
 use self::usage::Usage;
 use crate::analysis::has_tensors;
-use crate::lifetimes::functions;
 
 /// A pass that rewrites each function by how its tensors are used.
 struct PerFunction {
@@ -35,7 +35,7 @@ struct PerFunction {
 impl Pass for PerFunction {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
         let mut usage = Usage::default();
-        for function in functions(ir, roots) {
+        for function in Function::definitions(ir, roots) {
             if function.0.walk(ir).any(|op| (self.concerns)(ir, op)) {
                 usage.survey(ir, function.0);
                 cx.count(self.counter, (self.run)(ir, &usage));

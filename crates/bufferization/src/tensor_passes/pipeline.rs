@@ -3,13 +3,13 @@
 use tenbuf_dialect_bufferization::Insertion;
 use tenbuf_ir::bufferize::{BufferizeOptions, Layout};
 use tenbuf_ir::decl::Trait;
+use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef, PassOptions, Pipeline};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
 use super::usage::shows_buffers;
 use crate::OneShotBufferize;
 use crate::analysis::has_tensors;
-use crate::lifetimes::functions;
 use crate::optimize::Eliminate;
 
 const OPTIONS: &[OptionDef] = &[
@@ -80,7 +80,8 @@ struct CanonicalizeValues;
 impl Pass for CanonicalizeValues {
     fn run(&self, ir: &mut Ir, roots: &[Op], _: &mut PassContext) -> Result<()> {
         let is_plain = |function: &Op| !function.walk(ir).any(|op| has_tensors(ir, op) && shows_buffers(ir, op));
-        let plain: Vec<Op> = functions(ir, roots).into_iter().map(|function| function.0).filter(is_plain).collect();
+        let plain: Vec<Op> =
+            Function::definitions(ir, roots).into_iter().map(|function| function.0).filter(is_plain).collect();
         tenbuf_ir::rewrite::canonicalize(ir, &plain);
         Ok(())
     }
@@ -95,7 +96,7 @@ impl Pass for ComputeInBuffers {
             op.model::<dyn Insertion>(ir).is_some_and(|model| model.source(ir, op).is_some())
                 && op.operand_types(ir).any(|ty| ty.is_memref())
         };
-        let all = functions(ir, roots).into_iter().map(|function| function.0);
+        let all = Function::definitions(ir, roots).into_iter().map(|function| function.0);
         let chosen: Vec<Op> = all.filter(|function| function.walk(ir).any(fills_buffer)).collect();
         if chosen.is_empty() { Ok(()) } else { Eliminate { only_into_buffers: true }.run_on(ir, &chosen, true, cx) }
     }

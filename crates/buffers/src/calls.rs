@@ -9,8 +9,8 @@ use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::{Ir, Op, Symbols};
 
+use super::Lifetimes;
 use super::flow::may_name_memory;
-use super::{Lifetimes, functions};
 
 /// What a function does with one argument, as in a [`Reach`](super::flow::Reach).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub(super) struct Callee {
 const ROUNDS: usize = 4;
 
 /// The functions of a module, and what they do with buffers.
-pub(crate) struct Calls {
+pub struct Calls {
     symbols: Symbols,
     callees: HashMap<Op, Callee>,
     order: Vec<Function>,
@@ -43,7 +43,8 @@ impl Calls {
     pub fn new(ir: &Ir, scratch: &mut Lifetimes) -> Self {
         let mut calls = Calls { symbols: Symbols::new(ir), callees: HashMap::new(), order: Vec::new() };
         let mut graph = DiGraph::<Function, ()>::new();
-        let nodes: HashMap<_, _> = functions(ir, &[ir.root()]).into_iter().map(|it| (it, graph.add_node(it))).collect();
+        let nodes: HashMap<_, _> =
+            Function::definitions(ir, &[ir.root()]).into_iter().map(|it| (it, graph.add_node(it))).collect();
         for op in ir.root().walk(ir) {
             if let Some(&callee) = calls.target(ir, op).and_then(|callee| nodes.get(&callee))
                 && let Some(caller) = Function::around(ir, op)

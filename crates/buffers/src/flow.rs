@@ -18,7 +18,7 @@ use super::{Span, Timeline};
 
 /// What happens to a value and to all that may name its memory afterwards.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Reach {
+pub struct Reach {
     /// Where they are defined. What an op passes into its regions counts as defined at the op.
     pub named: Span,
     /// Where they are used, other than only to be freed.
@@ -49,8 +49,10 @@ impl Reach {
 
 /// Where the memory of an [`Allocation`] comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Storage {
+pub enum Storage {
+    /// The heap.
     Heap,
+    /// The stack.
     Stack,
     /// A callee allocates it and hands it over. All results of the call count as one allocation.
     Callee,
@@ -58,11 +60,14 @@ pub(crate) enum Storage {
 
 /// New memory.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Allocation {
+pub struct Allocation {
+    /// The op that allocates it.
     pub op: Op,
     /// The result that names it; for a call, the first.
     pub value: Value,
+    /// Where it comes from.
     pub storage: Storage,
+    /// What becomes of it.
     pub reach: Reach,
     /// An index into [`Lifetimes::groups`](super::Lifetimes::groups).
     pub group: usize,
@@ -82,7 +87,7 @@ impl Allocation {
 
 /// Allocations that may reach the same ops that free, as the two that a loop swaps do.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Group {
+pub struct Group {
     /// Indices into [`Lifetimes::allocations`](super::Lifetimes::allocations).
     pub members: SmallVec<[usize; 1]>,
     /// The ops that do nothing but free one of them.

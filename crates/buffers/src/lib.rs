@@ -1,7 +1,7 @@
 //! When each buffer of a function is in use, seen through views, selects, branches, loops and calls.
 //!
-//! [`timeline`] gives every op a position. [`flow`] links each value to those that may name the same memory, and sums
-//! up per allocation what happens to them all: its [`Reach`](flow::Reach). [`calls`] says what callees do with their arguments.
+//! A [`Timeline`] gives every op a position. [`Lifetimes`] links each value to those that may name the same memory, and sums
+//! up per allocation what happens to them all: its [`Reach`]. [`Calls`] says what callees do with their arguments.
 //!
 //! **Invariant:** the answers describe the function as it was when it was traced. Ops keep their positions when they
 //! move, and new ops have none.
@@ -15,16 +15,18 @@ mod timeline;
 use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::{Ir, Op};
 
-pub(crate) use self::calls::Calls;
-pub(crate) use self::flow::{Allocation, Group, Storage};
-pub(crate) use self::timeline::{Nesting, Node, Position, Span, Timeline};
+pub use self::calls::Calls;
+pub use self::flow::{Allocation, Group, Reach, Storage};
+pub use self::timeline::{Nesting, Node, Position, Span, Timeline};
 
 /// The allocations of one function. One of these serves all functions in turn.
 #[derive(Default)]
-pub(crate) struct Lifetimes {
+pub struct Lifetimes {
+    /// The positions of its ops.
     pub timeline: Timeline,
     /// In the order of the timeline, without those in unreachable blocks.
     pub allocations: Vec<Allocation>,
+    /// The allocations, by the ops that free them.
     pub groups: Vec<Group>,
     graph: flow::Graph,
 }
@@ -78,10 +80,4 @@ impl Lifetimes {
         let span = timeline.stretch(from, all);
         if reach.returned || reach.freed.is_empty() { Span { last: timeline.whole().last, ..span } } else { span }
     }
-}
-
-/// The functions under `roots` that have a body, those inside other functions too.
-pub(crate) fn functions(ir: &Ir, roots: &[Op]) -> Vec<Function> {
-    let all = roots.iter().flat_map(|root| root.walk(ir)).filter_map(|op| Function::of(ir, op));
-    all.filter(|function| !function.is_external(ir)).collect()
 }

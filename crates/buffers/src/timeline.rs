@@ -12,12 +12,14 @@ use tenbuf_ir::interfaces::{Function, RegionFlow};
 use tenbuf_ir::{Block, Cfg, Ir, Op, Region, Table, with_stack};
 
 /// A block has a position before its ops. An op has one, and one more after its regions if it has any.
-pub(crate) type Position = u32;
+pub type Position = u32;
 
 /// The positions from `first` to `last`, both included. The default is empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Span {
+pub struct Span {
+    /// The lowest position.
     pub first: Position,
+    /// The highest position.
     pub last: Position,
 }
 
@@ -28,10 +30,12 @@ impl Default for Span {
 }
 
 impl Span {
+    /// One position.
     pub fn at(position: Position) -> Self {
         Span { first: position, last: position }
     }
 
+    /// Whether it holds no position.
     pub fn is_empty(self) -> bool {
         self.first > self.last
     }
@@ -41,6 +45,7 @@ impl Span {
         Span { first: self.first.min(other.first), last: self.last.max(other.last) }
     }
 
+    /// Whether it holds every position of `other`.
     pub fn covers(self, other: Span) -> bool {
         self.hull(other) == self
     }
@@ -48,7 +53,7 @@ impl Span {
 
 /// How an op runs its regions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Nesting {
+pub enum Nesting {
     /// At most once.
     Once,
     /// Any number of times, one after another.
@@ -73,7 +78,8 @@ impl Nesting {
 }
 
 /// A block, as a node of the tree.
-pub(crate) struct Node {
+pub struct Node {
+    /// The block.
     pub block: Block,
     /// The block's own position, its ops, and all inside them.
     pub span: Span,
@@ -81,6 +87,7 @@ pub(crate) struct Node {
     pub nesting: Nesting,
     /// Whether it can branch back to itself.
     pub is_cyclic: bool,
+    /// Whether control can get here.
     pub is_reachable: bool,
     /// Whether it is inside an op with unknown effects, which may run it at any later time.
     pub is_deferred: bool,
@@ -118,7 +125,7 @@ struct RegionNode {
 
 /// The positions of one function.
 #[derive(Default)]
-pub(crate) struct Timeline {
+pub struct Timeline {
     spans: Table<Op, Span>,
     numbers: Table<Block, usize>,
     /// For each position, the node of the innermost block.
@@ -157,10 +164,12 @@ impl Timeline {
         self.nodes[0].subtree()
     }
 
+    /// The node of `block`.
     pub fn node(&self, block: Block) -> &Node {
         &self.nodes[self.numbers[block]]
     }
 
+    /// The innermost block at `position`.
     pub fn block_at(&self, position: Position) -> &Node {
         &self.nodes[self.owners[position as usize] as usize]
     }
