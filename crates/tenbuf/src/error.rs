@@ -6,6 +6,8 @@ use std::sync::Arc;
 use tenbuf_ir::pass::PipelineError;
 use tenbuf_ir::{Diagnostic, Source};
 
+use crate::Message;
+
 /// A fault in the input or the pipeline. It displays as `tenbuf-opt` would print it, with the source line.
 pub struct Error(Cause);
 
@@ -32,6 +34,15 @@ impl Error {
 impl From<PipelineError> for Error {
     fn from(error: PipelineError) -> Self {
         Self(Cause::Pipeline(error))
+    }
+}
+
+impl From<&Error> for Message {
+    fn from(error: &Error) -> Self {
+        match &error.0 {
+            Cause::Pipeline(error) => Message::error(error.to_string()),
+            Cause::Located(diagnostic, source) => Message::new(diagnostic, source, None),
+        }
     }
 }
 

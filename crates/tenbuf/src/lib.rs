@@ -18,7 +18,7 @@
 //!
 //! [`run`] takes a pipeline of your choice. [`parse`] and [`run_on`] are the same steps for a caller who keeps the
 //! module. [`bufferization::analyze`] decides without rewriting, and [`bufferization::OneShotBufferize`] takes options
-//! with hooks.
+//! with hooks. A [`Job`] takes bytes, and gives the output, the messages and the report as plain data.
 //!
 //! # Features
 //!
@@ -34,6 +34,7 @@
 mod arguments;
 pub mod dialects;
 mod error;
+mod job;
 #[cfg(feature = "op-models")]
 mod op_models;
 #[cfg(feature = "opt")]
@@ -42,6 +43,7 @@ mod opt;
 mod runner;
 
 pub use error::Error;
+pub use job::{Job, Message, Note, Outcome, Place};
 #[cfg(feature = "op-models")]
 pub use op_models::OpModels;
 #[cfg(feature = "opt")]
