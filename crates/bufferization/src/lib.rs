@@ -6,14 +6,21 @@
 mod analysis;
 mod dealloc;
 mod explain;
+mod exposure;
+mod layouts;
+mod names;
 mod one_shot;
 mod optimize;
+mod pipeline;
 mod plan;
+mod random;
 mod report;
 mod rewrite;
+mod stops;
 mod tensor_passes;
 
 pub use analysis::{Cause, Decisions, PlannedCopy, analyze};
-pub use explain::{explain, origin};
+pub use names::origin;
 pub use one_shot::{OneShotBufferize, bufferize};
-pub use report::Report;
+pub use pipeline::{BufferizationPipeline, PipelineOptions};
+pub use report::{Report, explain};

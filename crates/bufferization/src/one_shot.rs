@@ -1,27 +1,82 @@
 //! `--one-shot-bufferize`: the analysis, then the rewrite.
 
-use tenbuf_ir::bufferize::{BufferizeOptions, Heuristic, Layout};
-use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef, PassOptions};
-use tenbuf_ir::{Ir, Op, Result, Symbols, register_pass};
+use std::any::Any;
 
-use crate::analysis::{Annotations, analyze_in_parallel, analyze_with};
-use crate::explain::{SharedLog, Trail};
-use crate::rewrite::rewrite;
+use tenbuf_ir::bufferize::{BufferizeOptions, Heuristic, Layout};
+use tenbuf_ir::decl::Trait;
+use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef, PassOptions};
+use tenbuf_ir::{Diagnostic, Ir, Op, Result, Symbols, register_pass};
+
+use crate::analysis::{Annotations, Decisions, analyze_in_parallel, analyze_with};
+use crate::rewrite::{Trail, TrailReader, rewrite};
 
 /// One-Shot Bufferize as a pass, for options that have no spelling in a pipeline's text, such as hooks.
 #[derive(Clone, Default)]
 pub struct OneShotBufferize {
     options: BufferizeOptions,
+    nested_modules: bool,
     analysis_only: bool,
     print_conflicts: bool,
     dump_alias_sets: bool,
 }
 
 impl OneShotBufferize {
-    /// The pass with these options.
+    pub(crate) const NAME: &str = "one-shot-bufferize";
+
+    /// The pass with these options. If the flag would refuse them, so does a run of the pass.
     pub fn new(options: BufferizeOptions) -> Self {
         OneShotBufferize { options, ..Self::default() }
     }
+
+    /// Its options.
+    pub fn options(&self) -> &BufferizeOptions {
+        &self.options
+    }
+
+    /// The same pass with other options.
+    pub(crate) fn with_options(&self, options: BufferizeOptions) -> Self {
+        OneShotBufferize { options, ..self.clone() }
+    }
+
+    /// Makes it rewrite nested modules too, which a run that changes signatures otherwise leaves to runs of their own.
+    pub(crate) fn with_nested_modules(self) -> Self {
+        OneShotBufferize { nested_modules: true, ..self }
+    }
+
+    fn annotate(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
+        let mut annotations = Annotations::new(self.print_conflicts, self.dump_alias_sets);
+        let decisions = analyze_with(ir, roots, &self.options, &Symbols::new(ir), Some(&mut annotations))?;
+        count_decisions(&decisions, cx);
+        annotations.apply(ir);
+        Ok(())
+    }
+
+    fn bufferize(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
+        let symbols = Symbols::new(ir);
+        let decisions = match cx.threads_allowed() {
+            true => analyze_in_parallel(ir, roots, &self.options, &symbols)?,
+            false => analyze_with(ir, roots, &self.options, &symbols, None)?,
+        };
+        count_decisions(&decisions, cx);
+        let counts = match cx.get::<TrailReader>() {
+            None => rewrite(ir, &self.options, symbols, decisions, None)?,
+            Some(TrailReader(read)) => {
+                let before = ir.clone();
+                let mut trail = Trail::default();
+                let counts = rewrite(ir, &self.options, symbols, decisions, Some(&mut trail))?;
+                read(&before, ir, &trail);
+                counts
+            }
+        };
+        cx.count("num-buffer-alloc", counts.allocations);
+        Ok(())
+    }
+}
+
+fn count_decisions(decisions: &Decisions, cx: &mut PassContext) {
+    cx.count("num-tensor-in-place", decisions.in_place);
+    cx.count("num-tensor-out-of-place", decisions.copies().count() as u64);
+    cx.count("num-extra-analysis-steps", decisions.extra_steps);
 }
 
 /// Rewrites the tensor ops under `root` to work on buffers. Nothing is freed.
@@ -31,26 +86,21 @@ pub fn bufferize(ir: &mut Ir, root: Op, options: &BufferizeOptions) -> Result<()
 
 impl Pass for OneShotBufferize {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
-        let symbols = Symbols::new(ir);
-        let mut annotations = Annotations::default();
-        (annotations.conflicts, annotations.alias_sets) = (self.print_conflicts, self.dump_alias_sets);
-        let decisions = if cx.threads_allowed() && !self.analysis_only {
-            analyze_in_parallel(ir, roots, &self.options, &symbols)?
-        } else {
-            analyze_with(ir, roots, &self.options, &symbols, self.analysis_only.then_some(&mut annotations))?
-        };
-        cx.count("num-tensor-in-place", decisions.in_place);
-        cx.count("num-tensor-out-of-place", decisions.copies().count() as u64);
-        cx.count("num-extra-analysis-steps", decisions.extra_steps);
-        if self.analysis_only {
-            annotations.apply(ir);
-        } else {
-            let mut watched = cx.get::<SharedLog>().map(|log| (log.clone(), ir.clone(), Trail::default()));
-            let counts = rewrite(ir, &self.options, symbols, decisions, watched.as_mut().map(|it| &mut it.2))?;
-            watched.iter().for_each(|(log, before, trail)| log.add_trail(before, ir, trail));
-            cx.count("num-buffer-alloc", counts.allocations);
+        if let Some(problem) = self.contradiction() {
+            return Err(Diagnostic::error(ir.root().loc(ir), problem));
         }
-        Ok(())
+        let mut roots = roots.to_vec();
+        if self.nested_modules && self.options.function_boundaries {
+            let inside = roots.iter().flat_map(|root| root.walk(ir).skip(1));
+            let modules: Vec<Op> =
+                inside.filter(|op| op.has(ir, Trait::SymbolTable) && op.has(ir, Trait::Isolated)).collect();
+            roots.extend(modules);
+        }
+        if self.analysis_only { self.annotate(ir, &roots, cx) } else { self.bufferize(ir, &roots, cx) }
+    }
+
+    fn as_any(&self) -> Option<&dyn Any> {
+        Some(self)
     }
 }
 
@@ -71,13 +121,20 @@ const OPTIONS: &[OptionDef] = &[
     ),
     OptionDef::flag("copy-before-write", false, "Copy before every write"),
     OptionDef::list("dialect-filter", "Rewrite only the ops of these dialects"),
+    OptionDef::flag(
+        "disjoint-windows",
+        false,
+        "Let a write stay in place when it is visibly apart from all that is live",
+    ),
     OptionDef::flag("dump-alias-sets", false, "With test-analysis-only, also record the alias sets"),
+    OptionDef::flag("exchange-loop-buffers", false, "Let a loop swap or rotate its buffers without a copy"),
     OptionDef::choice("function-boundary-type-conversion", LAYOUTS[0], LAYOUTS, "The layout of buffers in signatures"),
     OptionDef::flag(
         "must-infer-memory-space",
         false,
         "Refuse a buffer whose memory space does not follow from its operands",
     ),
+    OptionDef::flag("nested-modules", false, "With bufferize-function-boundaries, rewrite nested modules too"),
     OptionDef::list("no-analysis-func-filter", "Copy before every write in these functions"),
     OptionDef::flag("print-conflicts", false, "With test-analysis-only, also record the conflicts"),
     OptionDef::flag("test-analysis-only", false, "Only record the decisions, as attributes"),
@@ -107,6 +164,8 @@ fn create(given: &PassOptions) -> Result<Box<dyn Pass>, String> {
     options.check_parallel_regions = given.flag("check-parallel-regions");
     options.copy_before_write = given.flag("copy-before-write");
     options.dialect_filter = given.list("dialect-filter").into();
+    options.disjoint_windows = given.flag("disjoint-windows");
+    options.exchange_loop_buffers = given.flag("exchange-loop-buffers");
     options.boundary_layout = layout(given.text("function-boundary-type-conversion"));
     options.must_infer_memory_space = given.flag("must-infer-memory-space");
     options.no_analysis_functions = given.list("no-analysis-func-filter").into();
@@ -119,16 +178,21 @@ fn create(given: &PassOptions) -> Result<Box<dyn Pass>, String> {
         _ => Heuristic::BottomUp,
     };
     let pass = OneShotBufferize {
+        nested_modules: given.flag("nested-modules"),
         analysis_only: given.flag("test-analysis-only"),
         print_conflicts: given.flag("print-conflicts"),
         dump_alias_sets: given.flag("dump-alias-sets"),
         options,
     };
-    pass.contradiction().map_or(Ok(Box::new(pass.clone())), |problem| Err(problem.into()))
+    match pass.contradiction() {
+        Some(problem) => Err(problem.into()),
+        None => Ok(Box::new(pass)),
+    }
 }
 
 impl OneShotBufferize {
-    fn contradiction(&self) -> Option<&'static str> {
+    /// Why its options do not fit together.
+    pub(crate) fn contradiction(&self) -> Option<&'static str> {
         let options = &self.options;
         let rules = [
             (
@@ -161,6 +225,6 @@ impl OneShotBufferize {
 }
 
 register_pass!(
-    PassDef::new("one-shot-bufferize", "Turn tensors into buffers, copying only where needed", create)
+    PassDef::new(OneShotBufferize::NAME, "Turn tensors into buffers, copying only where needed", create)
         .with_options(OPTIONS)
 );

@@ -4,17 +4,19 @@
 //! neither keeps nor frees one.
 
 use hashbrown::HashMap;
-use petgraph::graph::DiGraph;
-use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::Function;
-use tenbuf_ir::{Ir, Op, Symbols};
+use tenbuf_ir::{Budget, CallGraph, Ir, Op, Symbols};
 
-use super::Lifetimes;
-use super::flow::may_name_memory;
+use crate::Lifetimes;
+use crate::facts::may_name_memory;
 
-/// What a function does with one argument, as in a [`Reach`](super::flow::Reach).
+/// How often the functions of a recursive cycle are traced before the worst is assumed of them. A round carries each
+/// fact through one more permutation of the arguments, and the last round only confirms.
+const ROUNDS: Budget = Budget::new("rounds over the lifetimes of a recursive cycle", 4);
+
+/// What a function does with one argument, as in a [`Reach`](crate::Reach).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Passed {
+pub(crate) struct Passed {
     pub returned: bool,
     /// It keeps or frees it.
     pub kept: bool,
@@ -22,46 +24,42 @@ pub(super) struct Passed {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Callee {
+pub(crate) struct Callee {
     pub arguments: Vec<Passed>,
     /// Whether it returns only memory that it has allocated, and that nothing else refers to.
     pub returns_own: bool,
 }
 
-/// How often the functions of a recursive cycle are traced before the worst is assumed of them.
-const ROUNDS: usize = 4;
+impl Callee {
+    fn harmless(ir: &Ir, function: Function) -> Self {
+        Callee { arguments: vec![Passed::default(); function.inputs(ir).len()], returns_own: true }
+    }
+
+    fn worst(ir: &Ir, function: Function) -> Self {
+        let everything = Passed { returned: true, kept: true, lent: true };
+        Callee { arguments: vec![everything; function.inputs(ir).len()], returns_own: false }
+    }
+}
 
 /// The functions of a module, and what they do with buffers.
 pub struct Calls {
-    symbols: Symbols,
-    callees: HashMap<Op, Callee>,
+    graph: CallGraph,
+    callees: HashMap<Function, Callee>,
     order: Vec<Function>,
 }
 
 impl Calls {
     /// Summarises every function that is called. `scratch` is left describing any one of them.
     pub fn new(ir: &Ir, scratch: &mut Lifetimes) -> Self {
-        let mut calls = Calls { symbols: Symbols::new(ir), callees: HashMap::new(), order: Vec::new() };
-        let mut graph = DiGraph::<Function, ()>::new();
-        let nodes: HashMap<_, _> =
-            Function::definitions(ir, &[ir.root()]).into_iter().map(|it| (it, graph.add_node(it))).collect();
-        for op in ir.root().walk(ir) {
-            if let Some(&callee) = calls.target(ir, op).and_then(|callee| nodes.get(&callee))
-                && let Some(caller) = Function::around(ir, op)
-            {
-                graph.add_edge(nodes[&caller], callee, ());
+        let graph = CallGraph::new(ir, &Symbols::new(ir));
+        let mut calls = Calls { graph, callees: HashMap::new(), order: Vec::new() };
+        for cycle in calls.graph.cycles() {
+            let all = cycle.units.iter().filter_map(|&unit| Function::of(ir, unit));
+            let functions: Vec<Function> = all.filter(|function| !function.is_external(ir)).collect();
+            if functions.iter().any(|function| calls.graph.calls_to(function.0).next().is_some()) {
+                calls.summarize(ir, &functions, cycle.is_recursive, scratch);
             }
-        }
-        for mut component in petgraph::algo::kosaraju_scc(&graph) {
-            component.sort_unstable();
-            let first = component[0];
-            let is_recursive = component.len() > 1 || graph.neighbors(first).any(|callee| callee == first);
-            let is_called = graph.neighbors_directed(first, petgraph::Incoming).next().is_some();
-            let cycle: Vec<Function> = component.into_iter().map(|node| graph[node]).collect();
-            if is_called {
-                calls.summarize(ir, &cycle, is_recursive, scratch);
-            }
-            calls.order.extend(cycle);
+            calls.order.extend(functions);
         }
         calls
     }
@@ -72,40 +70,37 @@ impl Calls {
     }
 
     /// The function that `op` calls by name.
-    pub fn target(&self, ir: &Ir, op: Op) -> Option<Function> {
-        op.has(ir, Trait::Call).then(|| Function::called_by(ir, op, &self.symbols))?
+    pub fn target(&self, op: Op) -> Option<Function> {
+        self.graph.callee(op)
     }
 
-    pub(super) fn callee(&self, ir: &Ir, op: Op) -> Option<&Callee> {
-        self.callees.get(&self.target(ir, op)?.0)
+    pub(crate) fn callee(&self, op: Op) -> Option<&Callee> {
+        self.callees.get(&self.target(op)?)
     }
 
     fn summarize(&mut self, ir: &Ir, cycle: &[Function], is_recursive: bool, scratch: &mut Lifetimes) {
-        let assume = |does: bool| {
-            cycle.iter().map(move |function| {
-                let arguments = vec![Passed { returned: does, kept: does, lent: does }; function.inputs(ir).len()];
-                (function.0, Callee { arguments, returns_own: !does })
-            })
-        };
-        self.callees.extend(assume(false));
-        for _ in 0..ROUNDS {
-            let mut changed = false;
-            for &function in cycle {
-                if function.inputs(ir).iter().chain(function.outputs(ir)).any(|&ty| may_name_memory(ty)) {
-                    scratch.trace(ir, function, self);
-                    let summary = scratch.graph.summarize(ir, function);
-                    changed |= self.callees.insert(function.0, summary.clone()) != Some(summary);
-                }
-            }
-            if !changed || !is_recursive {
-                return;
+        self.callees.extend(cycle.iter().map(|&function| (function, Callee::harmless(ir, function))));
+        if !is_recursive {
+            self.trace_once(ir, cycle, scratch);
+            return;
+        }
+        let is_stable = (0..ROUNDS.limit()).any(|_| !self.trace_once(ir, cycle, scratch));
+        if !is_stable {
+            self.callees.extend(cycle.iter().map(|&function| (function, Callee::worst(ir, function))));
+        }
+    }
+
+    /// Says whether a summary changed.
+    fn trace_once(&mut self, ir: &Ir, functions: &[Function], scratch: &mut Lifetimes) -> bool {
+        let mut changed = false;
+        for &function in functions {
+            if function.inputs(ir).iter().chain(function.outputs(ir)).any(|&ty| may_name_memory(ty)) {
+                scratch.trace(ir, function, self);
+                let summary = scratch.graph.summarize(ir, function);
+                changed |= self.callees[&function] != summary;
+                self.callees.insert(function, summary);
             }
         }
-        self.callees.extend(assume(true));
+        changed
     }
-}
-
-/// Whether `op` may call a function that is one of its operands. That could be any, so it may keep its arguments.
-pub(super) fn is_indirect(ir: &Ir, op: Op) -> bool {
-    op.operand_types(ir).any(|ty| ty.signature().is_some()) && op.effects(ir).is_none()
 }

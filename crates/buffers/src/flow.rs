@@ -3,18 +3,17 @@
 //! An edge runs from a value to each one that may be it or a view of it. What happens to a value is summed up against
 //! the edges, one strongly connected component at a time.
 
+use hashbrown::HashSet;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::unionfind::UnionFind;
 use smallvec::SmallVec;
-use tenbuf_dialect_bufferization as bufferization;
-use tenbuf_dialect_memref as memref;
-use tenbuf_ir::builtin::UnrealizedConversionCast;
 use tenbuf_ir::decl::Trait;
-use tenbuf_ir::interfaces::{Branch, Effect, EffectKind, Function, RegionFlow};
-use tenbuf_ir::{Ir, Op, Table, Type, TypeKind, Use, Uses, Value};
+use tenbuf_ir::interfaces::{Branch, Function, RegionFlow};
+use tenbuf_ir::{Ir, Op, Table, Use, Uses, Value};
 
-use super::calls::{Callee, Calls, Passed, is_indirect};
-use super::{Span, Timeline};
+use crate::calls::{Callee, Passed};
+use crate::facts::may_name_memory;
+use crate::{Calls, Facts, Handling, Source, Span, Timeline};
 
 /// What happens to a value and to all that may name its memory afterwards.
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,7 +68,7 @@ pub struct Allocation {
     pub storage: Storage,
     /// What becomes of it.
     pub reach: Reach,
-    /// An index into [`Lifetimes::groups`](super::Lifetimes::groups).
+    /// An index into [`Lifetimes::groups`](crate::Lifetimes::groups).
     pub group: usize,
 }
 
@@ -88,7 +87,7 @@ impl Allocation {
 /// Allocations that may reach the same ops that free, as the two that a loop swaps do.
 #[derive(Clone, Debug, Default)]
 pub struct Group {
-    /// Indices into [`Lifetimes::allocations`](super::Lifetimes::allocations).
+    /// Indices into [`Lifetimes::allocations`](crate::Lifetimes::allocations).
     pub members: SmallVec<[usize; 1]>,
     /// The ops that do nothing but free one of them.
     pub frees: SmallVec<[Op; 1]>,
@@ -105,32 +104,19 @@ struct Node {
 
 /// The values of one function.
 #[derive(Default)]
-pub(super) struct Graph {
+pub(crate) struct Graph {
     graph: DiGraph<Node, ()>,
     nodes: Table<Value, Option<NodeIndex>>,
     values: Vec<Value>,
     /// The operands, and the block arguments and results, that the edges of a [`RegionFlow`] or a [`Branch`] explain.
-    forwarded: hashbrown::HashSet<Use>,
-    received: hashbrown::HashSet<Value>,
+    forwarded: HashSet<Use>,
+    received: HashSet<Value>,
     origins: Vec<(NodeIndex, Value, Storage)>,
     frees: Vec<(NodeIndex, Op)>,
 }
 
-/// Whether a value of this type may stand for a buffer.
-pub(super) fn may_name_memory(ty: Type) -> bool {
-    ty.is_memref() || ty.is_tensor() || matches!(ty.kind(), TypeKind::Dialect(_) | TypeKind::Tuple(_))
-}
-
 fn buffers(ir: &Ir, values: &[Value]) -> SmallVec<[Value; 4]> {
     values.iter().copied().filter(|value| may_name_memory(value.ty(ir))).collect()
-}
-
-/// Whether the op turns buffers into addresses, or goes on using them after it has ended.
-fn hides_uses(ir: &Ir, op: Op) -> bool {
-    op.is::<memref::ExtractAlignedPointerAsIndex>(ir)
-        || op.is::<memref::DmaStart>(ir)
-        || op.is::<bufferization::Dealloc>(ir)
-        || op.is::<UnrealizedConversionCast>(ir)
 }
 
 impl Graph {
@@ -143,7 +129,11 @@ impl Graph {
     ) -> (Vec<Allocation>, Vec<Group>) {
         self.values.drain(..).for_each(|value| self.nodes[value] = None);
         self.graph.clear();
-        (self.forwarded, self.received, self.origins, self.frees) = Default::default();
+        // Clearing a table costs its capacity, which one large function would make every later one pay.
+        self.forwarded = HashSet::new();
+        self.received = HashSet::new();
+        self.origins.clear();
+        self.frees.clear();
         for argument in buffers(ir, function.body(ir).arguments(ir)) {
             self.get(argument).is_foreign = true;
         }
@@ -211,53 +201,59 @@ impl Graph {
             for argument in buffers(ir, block.arguments(ir)) {
                 let node = self.get(argument);
                 node.reach.branches = true;
+                // A branch that does not say what it passes may pass anything.
                 node.is_foreign |= passed.is_empty();
             }
         }
     }
 
+    /// Records what `op` does to its operands, and where the values that it makes come from.
     fn add_op(&mut self, ir: &Ir, op: Op, timeline: &Timeline, calls: &Calls) {
         let mut made = buffers(ir, op.results(ir));
-        if timeline.span(op).last > timeline.span(op).first {
-            made.extend(op.regions(ir).iter().flat_map(|region| buffers(ir, region.arguments(ir))));
-        }
+        made.extend(crate::inner_regions(ir, op).iter().flat_map(|region| buffers(ir, region.arguments(ir))));
         made.retain(|value| !self.received.contains(value));
         if made.is_empty() && !op.operand_types(ir).any(may_name_memory) {
             return;
         }
-        let (effects, callee) = (op.effects(ir), calls.callee(ir, op));
-        let sources = self.add_uses(ir, op, effects.as_deref(), callee, timeline);
+        let facts = Facts::of(ir, op);
+        let callee = calls.callee(op);
+        let sources = self.add_uses(ir, op, &facts, callee, timeline);
         let at = Span::at(timeline.span(op).first);
         let is_reachable = timeline.block_at(at.first).is_reachable;
-        let new = |kind, value| effects.as_ref().is_some_and(|all| all.contains(&Effect::new(kind, value)));
-        let mut shared = None;
+        let mut hub = None;
         for value in made {
-            let storage = [(EffectKind::Allocate, Storage::Heap), (EffectKind::AllocateOnStack, Storage::Stack)]
-                .into_iter()
-                .find(|&(kind, _)| is_reachable && new(kind, value));
-            if let Some((_, storage)) = storage {
-                let node = self.node(value);
-                self.graph[node].reach.named = at;
-                self.origins.push((node, value, storage));
-            } else if let Some(source) = op.view_source(ir).filter(|_| op.results(ir).first() == Some(&value)) {
-                let source = self.node(source);
-                self.link(source, value, at);
-            } else {
-                // One node between the operands and the results keeps the edges linear in their number.
-                let hub = *shared.get_or_insert_with(|| {
-                    let is_new = is_reachable && callee.is_some_and(|callee| callee.returns_own);
-                    let only_picks = effects.as_ref().is_some_and(|all| all.is_empty())
-                        && op.regions(ir).is_empty()
-                        && !sources.is_empty()
-                        && op.operand_types(ir).all(|ty| ty.is_memref() || !may_name_memory(ty));
-                    let hub = self.graph.add_node(Node { reach: Reach::default(), is_foreign: !is_new && !only_picks });
-                    self.graph.extend_with_edges(sources.iter().map(|&source| (source, hub)));
-                    self.origins.extend(is_new.then_some((hub, value, Storage::Callee)));
-                    hub
-                });
-                self.link(hub, value, at);
+            match facts.source(value) {
+                Source::Heap if is_reachable => self.add_origin(value, Storage::Heap, at),
+                Source::Stack if is_reachable => self.add_origin(value, Storage::Stack, at),
+                Source::View(source) => {
+                    let source = self.node(source);
+                    self.link(source, value, at);
+                }
+                _ => {
+                    let hub = *hub.get_or_insert_with(|| {
+                        let is_new = is_reachable && callee.is_some_and(|callee| callee.returns_own);
+                        let only_picks = !sources.is_empty() && only_picks(ir, op, &facts);
+                        let hub = self.add_hub(&sources, !is_new && !only_picks);
+                        self.origins.extend(is_new.then_some((hub, value, Storage::Callee)));
+                        hub
+                    });
+                    self.link(hub, value, at);
+                }
             }
         }
+    }
+
+    fn add_origin(&mut self, value: Value, storage: Storage, at: Span) {
+        let node = self.node(value);
+        self.graph[node].reach.named = at;
+        self.origins.push((node, value, storage));
+    }
+
+    /// A node between the operands of an op and its results, which keeps the edges linear in their number.
+    fn add_hub(&mut self, sources: &[NodeIndex], is_foreign: bool) -> NodeIndex {
+        let hub = self.graph.add_node(Node { reach: Reach::default(), is_foreign });
+        self.graph.extend_with_edges(sources.iter().map(|&source| (source, hub)));
+        hub
     }
 
     /// Records what `op` does to its operands, and returns those that its results may name.
@@ -265,41 +261,39 @@ impl Graph {
         &mut self,
         ir: &Ir,
         op: Op,
-        effects: Option<&[Effect]>,
+        facts: &Facts,
         callee: Option<&Callee>,
         timeline: &Timeline,
     ) -> SmallVec<[NodeIndex; 4]> {
         let at = timeline.span(op);
-        let known = effects.unwrap_or_default();
-        let is_hidden = hides_uses(ir, op) || is_indirect(ir, op) || timeline.block_at(at.first).is_deferred;
+        let is_deferred = timeline.block_at(at.first).is_deferred;
         let returns = op.has(ir, Trait::ReturnLike) && op.parent(ir).is_some_and(|it| it.has(ir, Trait::Function));
-        let holds_buffers = |ty: Type| ty.is_memref() && may_name_memory(ty.element());
-        let containers = op.operand_types(ir).filter(|&ty| holds_buffers(ty)).count();
-        let writes_outside =
-            known.contains(&Effect::new(EffectKind::Write, None)) && op.kind(ir).description().is_none();
-        let freed: SmallVec<[Value; 1]> =
-            known.iter().filter(|effect| effect.kind == EffectKind::Free).filter_map(|effect| effect.on).collect();
-        let only_frees = known.len() == 1 && op.operands(ir).len() == 1 && op.results(ir).is_empty();
+        // Where a terminator's operands go is known only from the edges of its flow.
+        let passes_on = op.has(ir, Trait::Terminator) || !op.successors(ir).is_empty();
         let mut sources = SmallVec::new();
         for slot in op.slots(ir).filter(|slot| may_name_memory(slot.get(ir).ty(ir))) {
-            let (value, mut reach) = (slot.get(ir), Reach { used: at, kept: is_hidden, ..Reach::default() });
-            let node = self.node(value);
-            if freed.contains(&value) {
+            let node = self.node(slot.get(ir));
+            let handling = facts.handling(slot.get(ir));
+            let mut reach = Reach { used: at, kept: is_deferred, ..Reach::default() };
+            if handling == Handling::Frees {
                 reach.freed = at;
-                reach.kept |= !only_frees;
-                if only_frees {
+                if facts.only_frees() {
                     reach.used = Span::default();
                     self.frees.push((node, op));
+                } else {
+                    // Such a free can be neither moved nor removed.
+                    reach.kept = true;
                 }
             } else if returns {
                 reach.returned = true;
             } else if let Some(passed) = callee.and_then(|callee| callee.arguments.get(slot.position(ir))) {
-                (reach.kept, reach.lent) = (reach.kept || passed.kept, passed.lent);
+                reach.kept |= passed.kept;
+                reach.lent = passed.lent;
                 sources.extend(passed.returned.then_some(node));
             } else if !self.forwarded.contains(&slot) {
-                let may_be_stored = containers > usize::from(holds_buffers(value.ty(ir))) || writes_outside;
-                reach.kept |= may_be_stored || op.has(ir, Trait::Terminator) || !op.successors(ir).is_empty();
-                reach.lent = effects.is_none();
+                let may_be_stored = handling == Handling::Lends && facts.has_other_container(slot.get(ir));
+                reach.kept |= passes_on || may_be_stored || matches!(handling, Handling::StoresIn(_) | Handling::Hides);
+                reach.lent = handling == Handling::Lends;
                 sources.push(node);
             }
             self.graph[node].reach.add(&reach);
@@ -307,26 +301,34 @@ impl Graph {
         sources
     }
 
+    /// Adds to the reach of each value that of all that it flows to. Components come after those that they flow to.
     fn propagate(&mut self) {
         for component in petgraph::algo::kosaraju_scc(&self.graph) {
             let mut reach = Reach::default();
             for &node in &component {
                 reach.add(&self.graph[node].reach);
-                self.graph.neighbors(node).for_each(|target| reach.add(&self.graph[target].reach));
+                for target in self.graph.neighbors(node) {
+                    reach.add(&self.graph[target].reach);
+                }
             }
-            component.into_iter().for_each(|node| self.graph[node].reach = reach);
+            for node in component {
+                self.graph[node].reach = reach;
+            }
         }
     }
 
+    /// The allocations, and their groups: two are in one group if edges that lead on to frees connect them.
     fn group(&self, ir: &Ir) -> (Vec<Allocation>, Vec<Group>) {
         let mut sets = UnionFind::<usize>::new(self.graph.node_count());
         for edge in self.graph.raw_edges().iter().filter(|edge| !self.graph[edge.target()].reach.freed.is_empty()) {
             sets.union(edge.source().index(), edge.target().index());
         }
         let sets = sets.into_labeling();
-        let (mut numbers, mut groups, mut allocations) = (vec![None; sets.len()], Vec::new(), Vec::new());
+        let mut group_of_set = vec![None; sets.len()];
+        let mut groups = Vec::new();
+        let mut allocations = Vec::new();
         for &(node, value, storage) in &self.origins {
-            let group = *numbers[sets[node.index()]].get_or_insert_with(|| {
+            let group = *group_of_set[sets[node.index()]].get_or_insert_with(|| {
                 groups.push(Group::default());
                 groups.len() - 1
             });
@@ -334,11 +336,23 @@ impl Graph {
             allocations.push(Allocation { op: value.owner(ir), value, storage, reach: self.graph[node].reach, group });
         }
         for (node, &set) in self.graph.node_weights().zip(&sets) {
-            numbers[set].into_iter().for_each(|group| groups[group].is_open |= node.is_foreign);
+            if let Some(group) = group_of_set[set] {
+                groups[group].is_open |= node.is_foreign;
+            }
         }
         for &(node, free) in &self.frees {
-            numbers[sets[node.index()]].into_iter().for_each(|group| groups[group].frees.push(free));
+            if let Some(group) = group_of_set[sets[node.index()]] {
+                groups[group].frees.push(free);
+            }
         }
         (allocations, groups)
     }
+}
+
+/// Whether the buffers that `op` gives can only be those among its operands: it has no effect and no region, and takes
+/// nothing else that could name memory.
+fn only_picks(ir: &Ir, op: Op, facts: &Facts) -> bool {
+    facts.is_pure()
+        && op.regions(ir).is_empty()
+        && op.operand_types(ir).all(|ty| ty.is_memref() || !may_name_memory(ty))
 }

@@ -9,7 +9,9 @@ use hashbrown::HashMap;
 use petgraph::graph::DiGraph;
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::{Function, RegionFlow};
-use tenbuf_ir::{Block, Cfg, Ir, Op, Region, Table, with_stack};
+use tenbuf_ir::{Block, Cfg, Forest, Ir, Op, Region, Table, with_stack};
+
+use crate::{inner_regions, may_run_later};
 
 /// A block has a position before its ops. An op has one, and one more after its regions if it has any.
 pub type Position = u32;
@@ -93,11 +95,6 @@ pub struct Node {
     pub is_deferred: bool,
     /// The last position of the blocks that it dominates.
     subtree_end: Position,
-    /// Its immediate dominator or, for an entry block, the block of its op.
-    parent: usize,
-    /// An ancestor, chosen so that any other is O(log n) steps away.
-    jump: usize,
-    depth: usize,
     /// The highest ancestor that runs exactly as often or, but for branches not taken, would.
     ceiling: usize,
     region: usize,
@@ -131,6 +128,8 @@ pub struct Timeline {
     /// For each position, the node of the innermost block.
     owners: Vec<u32>,
     nodes: Vec<Node>,
+    /// The parent of a node is its immediate dominator or, for an entry block, the block of its op.
+    tree: Forest,
     regions: Vec<RegionNode>,
     ops: Vec<Op>,
 }
@@ -140,12 +139,13 @@ impl Timeline {
     pub fn number(&mut self, ir: &Ir, function: Function) {
         self.owners.clear();
         self.nodes.clear();
+        self.tree.clear();
         self.regions.clear();
         self.ops.clear();
         self.add_region(ir, function.0, function.body(ir), None);
         for index in (1..self.nodes.len()).rev() {
-            let (parent, end) = (self.nodes[index].parent, self.nodes[index].subtree_end);
-            self.nodes[parent].subtree_end = end.max(self.nodes[parent].subtree_end);
+            let parent = self.tree.parent(index as u32).expect("only the function's entry has no parent") as usize;
+            self.nodes[parent].subtree_end = self.nodes[parent].subtree_end.max(self.nodes[index].subtree_end);
         }
     }
 
@@ -181,7 +181,8 @@ impl Timeline {
 
     /// The block of the op that holds `node`; none for the function's own blocks.
     pub fn outer(&self, node: &Node) -> Option<&Node> {
-        (node.region > 0).then(|| &self.nodes[self.entry(node).parent])
+        let parent = self.tree.parent(self.regions[node.region].entry as u32)?;
+        Some(&self.nodes[parent as usize])
     }
 
     /// `node`, and the blocks around it from the inside out.
@@ -196,30 +197,29 @@ impl Timeline {
 
     /// The lowest block that dominates all of `span`, which is not empty.
     pub fn dominator(&self, span: Span) -> &Node {
-        let mut node = self.block_at(span.first);
-        while !node.subtree().covers(span) {
-            let far = &self.nodes[node.jump];
-            node = if far.subtree().covers(span) { &self.nodes[node.parent] } else { far };
-        }
-        node
+        let covers = |node: u32| self.nodes[node as usize].subtree().covers(span);
+        &self.nodes[self.tree.lowest(self.owners[span.first as usize], covers) as usize]
     }
 
     /// Every position that control may pass from `from` until it is done with `uses`, which `from` dominates.
     pub fn stretch(&self, from: Span, uses: Span) -> Span {
-        let (home, last) = (self.block_at(from.first), from.hull(uses).last);
+        let home = self.block_at(from.first);
+        let last = from.hull(uses).last;
         let Some(level) = self.outwards(self.block_at(last)).find(|node| node.region == home.region) else {
             return self.whole();
         };
+        // A use inside an op may happen on its last trip, so it lasts to the op's end.
         let span = from.hull(level.op_around(last).map_or(Span::at(last), |op| self.span(op)));
         if level.block == home.block {
             return span;
         }
+        // Between blocks, control may go round any cycle that either end lies in.
         let cycles = &self.regions[home.region].cycles;
-        let around = |position| {
+        let cycle_around = |position| {
             let cycle = cycles.get(cycles.partition_point(|cycle| cycle.last < position));
             cycle.copied().filter(|cycle| cycle.first <= position).unwrap_or_default()
         };
-        span.hull(around(span.first)).hull(around(span.last))
+        span.hull(cycle_around(span.first)).hull(cycle_around(span.last))
     }
 
     fn advance(&mut self, node: usize) -> Position {
@@ -231,20 +231,15 @@ impl Timeline {
         if region.is_empty(ir) {
             return;
         }
-        let (nesting, number) = (Nesting::of(ir, owner), self.regions.len());
-        let is_unknown = nesting == Nesting::Apart && owner.effects(ir).is_none();
-        let is_deferred = outer.is_some_and(|outer| is_unknown || self.nodes[outer].is_deferred);
+        let nesting = Nesting::of(ir, owner);
+        let number = self.regions.len();
+        let is_deferred = outer.is_some_and(|outer| may_run_later(ir, owner) || self.nodes[outer].is_deferred);
         self.regions.push(RegionNode { entry: self.nodes.len(), cycles: Vec::new() });
         let blocks = layout(ir, region);
         for placed in &blocks {
-            let index = self.nodes.len();
             let parent = placed.dominator.map(|block| self.numbers[block]).or(outer);
+            let index = self.tree.add(parent.map(|parent| parent as u32)) as usize;
             let above = parent.map(|parent| &self.nodes[parent]);
-            let jump = above.map_or(0, |above| {
-                let far = &self.nodes[above.jump];
-                let is_even = above.depth - far.depth == far.depth - self.nodes[far.jump].depth;
-                if is_even { far.jump } else { self.numbers[above.block] }
-            });
             let can_rise = |above: &&Node| match placed.dominator {
                 Some(_) => !placed.is_cyclic && !above.is_cyclic,
                 None => nesting == Nesting::Once,
@@ -257,9 +252,6 @@ impl Timeline {
                 is_reachable: placed.is_reachable && above.is_none_or(|above| above.is_reachable),
                 is_deferred,
                 subtree_end: 0,
-                parent: parent.unwrap_or(0),
-                jump,
-                depth: above.map_or(0, |above| above.depth + 1),
                 ceiling: above.filter(can_rise).map_or(index, |above| above.ceiling),
                 region: number,
                 ops: Vec::new(),
@@ -276,7 +268,7 @@ impl Timeline {
             let mut span = Span::at(self.advance(index));
             self.nodes[index].ops.push((span.first, op));
             self.ops.push(op);
-            if !op.regions(ir).is_empty() && !op.has(ir, Trait::Function) && !op.has(ir, Trait::SymbolTable) {
+            if !inner_regions(ir, op).is_empty() {
                 for &region in op.regions(ir) {
                     with_stack(|| self.add_region(ir, op, region, Some(index)));
                 }
@@ -285,7 +277,8 @@ impl Timeline {
             self.spans[op] = span;
         }
         let last = self.owners.len() as Position - 1;
-        (self.nodes[index].span, self.nodes[index].subtree_end) = (Span { first: start, last }, last);
+        self.nodes[index].span = Span { first: start, last };
+        self.nodes[index].subtree_end = last;
     }
 
     fn find_cycles(&self, ir: &Ir, blocks: &[Placed]) -> Vec<Span> {
@@ -323,7 +316,8 @@ fn layout(ir: &Ir, region: Region) -> Vec<Placed> {
         }];
     }
     let cfg = Cfg::new(ir, region);
-    let (mut graph, mut children) = (DiGraph::<(), ()>::new(), HashMap::<Block, Vec<Block>>::new());
+    let mut graph = DiGraph::<(), ()>::new();
+    let mut children = HashMap::<Block, Vec<Block>>::new();
     let mut is_cyclic = vec![false; cfg.order().len()];
     for (rank, &block) in cfg.order().iter().enumerate().rev() {
         is_cyclic[rank] = block.successors(ir).contains(&block);
@@ -336,7 +330,8 @@ fn layout(ir: &Ir, region: Region) -> Vec<Placed> {
     for node in petgraph::algo::kosaraju_scc(&graph).into_iter().filter(|cycle| cycle.len() > 1).flatten() {
         is_cyclic[node.index()] = true;
     }
-    let (mut blocks, mut pending) = (Vec::new(), Vec::from_iter(region.entry(ir)));
+    let mut blocks = Vec::new();
+    let mut pending = Vec::from_iter(region.entry(ir));
     while let Some(block) = pending.pop() {
         let is_cyclic = cfg.rank(block).is_some_and(|rank| is_cyclic[rank]);
         blocks.push(Placed { block, dominator: cfg.immediate_dominator(block), is_cyclic, is_reachable: true });
@@ -346,4 +341,77 @@ fn layout(ir: &Ir, region: Region) -> Vec<Placed> {
     let dominator = region.entry(ir);
     blocks.extend(unreachable.map(|block| Placed { block, dominator, is_cyclic: true, is_reachable: false }));
     blocks
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use tenbuf_dialect_func as _;
+    use tenbuf_ir::{ParseOptions, Source};
+
+    use super::*;
+
+    const BLOCKS: usize = 7;
+
+    /// The model: the blocks that control can pass from `start`, if it never enters `avoided`.
+    fn reachable(edges: &[Vec<usize>], start: usize, avoided: Option<usize>) -> Vec<bool> {
+        let mut is_reached = vec![false; BLOCKS];
+        let mut pending = vec![start];
+        while let Some(block) = pending.pop() {
+            if Some(block) != avoided && !std::mem::replace(&mut is_reached[block], true) {
+                pending.extend(&edges[block]);
+            }
+        }
+        is_reached
+    }
+
+    fn function(edges: &[Vec<usize>]) -> Ir {
+        let mut text = String::from("func.func @f() {");
+        for (block, targets) in edges.iter().enumerate() {
+            let targets: Vec<String> = targets.iter().map(|target| format!("^b{target}")).collect();
+            let end = if targets.is_empty() {
+                "return".into()
+            } else {
+                format!("\"t.br\"()[{}] : () -> ()", targets.join(","))
+            };
+            text += &format!("\n^b{block}: {end}");
+        }
+        let mut options = ParseOptions::default();
+        options.allow_unregistered = true;
+        Ir::parse(&Source::new("test", text + "}"), &options).unwrap()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn answers_agree_with_searching_the_graph(
+            edges in prop::collection::vec(prop::collection::vec(1..BLOCKS, 0..3), BLOCKS),
+        ) {
+            let ir = function(&edges);
+            let function = Function::all(&ir, ir.root())[0];
+            let mut timeline = Timeline::default();
+            timeline.number(&ir, function);
+            let nodes: Vec<&Node> = function.body(&ir).blocks(&ir).map(|block| timeline.node(block)).collect();
+            let runs = reachable(&edges, 0, None);
+            for from in (0..BLOCKS).filter(|&block| runs[block]) {
+                let is_cyclic = edges[from].iter().any(|&next| reachable(&edges, next, None)[from]);
+                prop_assert_eq!(nodes[from].is_cyclic, is_cyclic);
+                for to in (0..BLOCKS).filter(|&block| runs[block]) {
+                    let dominates = !reachable(&edges, 0, Some(from))[to];
+                    prop_assert_eq!(nodes[from].subtree().covers(nodes[to].span), dominates);
+                    if !dominates {
+                        continue;
+                    }
+                    prop_assert_eq!(timeline.dominator(nodes[from].span.hull(nodes[to].span)).block, nodes[from].block);
+                    // A value of `from` is live in each block from which `to` can be reached without passing `from`.
+                    let stretch = timeline.stretch(nodes[from].span, nodes[to].span);
+                    for between in (0..BLOCKS).filter(|&it| runs[it] && reachable(&edges, it, Some(from))[to]) {
+                        prop_assert!(stretch.covers(nodes[between].span));
+                    }
+                }
+            }
+        }
+    }
 }

@@ -24,7 +24,7 @@ pub(crate) enum Role {
 
 impl Role {
     pub(crate) fn of(ir: &Ir, value: Value) -> Role {
-        // With each value goes whether only `affine.apply` lies between it and the first.
+        // With each value goes whether only affine ops lie between it and the first.
         let mut pending: SmallVec<[(Value, bool); 8]> = smallvec![(value, true)];
         let mut role = Role::Symbol;
         for _ in 0..BUDGET {
@@ -32,9 +32,10 @@ impl Role {
             let Some(parent) = value.block(ir).and_then(|block| block.parent(ir)) else { return Role::Open };
             match value.defining_op(ir) {
                 _ if !value.ty(ir).is_index() => return Role::Open,
-                _ if parent.has(ir, Trait::Function) || parent.is::<ModuleOp>(ir) => {}
+                _ if is_top_level(ir, parent) => {}
+                Some(op) if is_size_of_top_level(ir, op) => {}
                 Some(op) if op.regions(ir).is_empty() && op.is_pure(ir) && op.operands(ir).len() <= BUDGET => {
-                    pending.extend(op.operands(ir).iter().map(|&operand| (operand, is_affine && op.is::<Apply>(ir))));
+                    pending.extend(op.operands(ir).iter().map(|&operand| (operand, is_affine && is_affine_op(ir, op))));
                 }
                 None if is_affine && (parent.is::<For>(ir) || parent.is::<Parallel>(ir)) => role = Role::Dimension,
                 _ => return Role::Open,
@@ -42,6 +43,21 @@ impl Role {
         }
         Role::Open
     }
+}
+
+fn is_top_level(ir: &Ir, parent: Op) -> bool {
+    parent.has(ir, Trait::Function) || parent.is::<ModuleOp>(ir)
+}
+
+/// Whether `op` asks for a size of a shaped value that is the same throughout the function.
+fn is_size_of_top_level(ir: &Ir, op: Op) -> bool {
+    let parent = |shaped: &Value| shaped.block(ir)?.parent(ir);
+    op.name(ir).ends_with(".dim") && op.operands(ir).first().and_then(parent).is_some_and(|it| is_top_level(ir, it))
+}
+
+/// Whether the results of `op` are dimensions if its operands are.
+fn is_affine_op(ir: &Ir, op: Op) -> bool {
+    op.is::<Apply>(ir) || op.is::<DelinearizeIndex>(ir) || op.is::<LinearizeIndex>(ir)
 }
 
 /// Refuses an operand that is sure to be unfit for its place in a map of `op`. The first `dims` are dimensions.
@@ -65,7 +81,7 @@ fn is_unfit(ir: &Ir, value: Value, is_dimension: bool) -> bool {
         match value.defining_op(ir) {
             _ if !value.ty(ir).is_index() || parent.has(ir, Trait::Isolated) => {}
             Some(op) if op.regions(ir).is_empty() && op.is_pure(ir) => {
-                let is_affine = op.is::<Apply>(ir) || op.is::<DelinearizeIndex>(ir) || op.is::<LinearizeIndex>(ir);
+                let is_affine = is_affine_op(ir, op);
                 // The size of a shaped value may be a symbol whichever dimension is asked for.
                 if !op.operand_types(ir).take(1).any(|ty| ty.is_shaped()) {
                     pending.extend(op.operands(ir).iter().take(BUDGET).map(|&it| (it, is_dimension && is_affine)));

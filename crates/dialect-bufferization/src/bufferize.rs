@@ -123,7 +123,7 @@ impl Bufferizable for ToTensorModel {
         ensure!(
             ir,
             op,
-            ToTensor(op).restrict(ir).is_some() || op.is_unused(ir),
+            ToTensor(op).restrict(ir).is_some() || op.is_unused(ir) || ToTensor(op).is_copied_at_once(ir),
             help: "if no other tensor comes from this buffer or one that overlaps it, add `restrict`",
             "to_tensor ops without `restrict` are not supported by One-Shot Analysis"
         );

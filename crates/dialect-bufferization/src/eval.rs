@@ -9,7 +9,7 @@ semantics! {
         "bufferization.alloc_tensor" => |m, op| {
             let (ir, view) = (m.ir, AllocTensor(op));
             let tensor = match view.copy(ir) {
-                Some(original) => m.take_tensor(original)?,
+                Some(original) => m.take_tensor(original)?.copied(),
                 None => m.filled(&m.mixed(view.result(ir).ty(ir).dims(), view.dynamic_sizes(ir))?, Scalar::Undefined(op))?,
             };
             m.finish(tensor)
@@ -26,17 +26,25 @@ semantics! {
         "bufferization.materialize_in_destination" => |m, op| {
             let (source, dest) = (m.take_tensor(op.operand(m.ir, 0))?, op.operand(m.ir, 1));
             if dest.ty(m.ir).is_memref() {
-                return m.write(&*m.buffer(dest)?, &source);
+                let target = m.buffer(dest)?;
+                m.check_apart(&source, &target)?;
+                return m.write(&target, &source);
             }
             m.check_sizes(source.sizes(), m.sizes(dest)?)?;
             m.finish(source)
         },
         "bufferization.to_tensor" => |m, op| {
-            let tensor = m.capture(&*m.buffer(op.operand(m.ir, 0))?, op.attr(m.ir, "writable").is_some())?;
+            let buffer = m.buffer(op.operand(m.ir, 0))?;
+            let is_writable = op.attr(m.ir, "writable").is_some();
+            let is_restrict = op.attr(m.ir, "restrict").is_some();
+            let tensor = if is_restrict { m.borrow(&buffer, is_writable)? } else { m.capture(&buffer, is_writable)? };
             m.finish(tensor)
         },
         "bufferization.to_buffer" => |m, op| {
             let buffer = m.allocate_copy(op.result(m.ir, 0).ty(m.ir), &m.tensor(op.operand(m.ir, 0))?, Storage::Foreign)?;
+            if op.attr(m.ir, "read_only").is_some() {
+                m.protect(&buffer);
+            }
             m.finish(buffer)
         },
     }

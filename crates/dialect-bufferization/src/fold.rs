@@ -8,7 +8,7 @@ use hashbrown::hash_map::Entry;
 use tenbuf_dialect_arith as arith;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::interfaces::{EffectKind, Fold, Folded, Pattern};
-use tenbuf_ir::{Builder, DYNAMIC, Ir, Op, Type, Value, register_model};
+use tenbuf_ir::{Builder, DYNAMIC, Ir, Op, Value, register_model};
 
 use crate::{CloneOp, Dealloc, ToBuffer, ToTensor};
 
@@ -21,13 +21,6 @@ register_model!(Pattern: clone_before_cast => CloneOp);
 register_model!(Pattern: elide_clone => CloneOp);
 register_model!(Pattern: simplify_dealloc => Dealloc);
 
-/// Whether every buffer of type `from` that has the shape of `to` also has its layout.
-fn is_sure_cast(from: Type, to: Type) -> bool {
-    let are_contiguous = [from, to].iter().all(|ty| ty.rank().is_some() && ty.has_identity_layout());
-    let keeps_layout = to.rank().is_none() || are_contiguous || memref::is_layout_as_static(from, to);
-    from == to || (memref::is_cast_compatible(from, to) && keeps_layout)
-}
-
 /// A tensor comes back from its buffer unchanged if no op lies between.
 fn fold_to_tensor(ir: &Ir, op: Op) -> Option<Folded> {
     let source = ToTensor(op).buffer(ir).defined_by::<ToBuffer>(ir).filter(|source| source.0.next(ir) == Some(op))?;
@@ -39,7 +32,7 @@ fn fold_to_tensor(ir: &Ir, op: Op) -> Option<Folded> {
 fn cancel_to_buffer(b: &mut Builder, op: Op) -> bool {
     let Some(source) = ToBuffer(op).tensor(b).defined_by::<ToTensor>(b).map(|it| it.buffer(b)) else { return false };
     let (from, to) = (source.ty(b), op.result(b, 0).ty(b));
-    let buffer = if is_sure_cast(from, to) {
+    let buffer = if memref::is_sure_cast(from, to) {
         memref::cast(b, source, to)
     } else {
         let is_fixed = |(strides, offset): (memref::shape::Dims, i64)| offset != DYNAMIC && !strides.contains(&DYNAMIC);
@@ -89,7 +82,7 @@ fn redundant_dealloc(ir: &Ir, clone: CloneOp) -> Option<Op> {
 
 fn elide_clone(b: &mut Builder, op: Op) -> bool {
     let (source, ty) = (CloneOp(op).input(b), op.result(b, 0).ty(b));
-    let fits = is_sure_cast(source.ty(b), ty);
+    let fits = memref::is_sure_cast(source.ty(b), ty);
     let Some(dealloc) = redundant_dealloc(b, CloneOp(op)).filter(|_| fits) else { return false };
     let source = memref::cast(b, source, ty);
     b.replace(op, &[source]);

@@ -29,6 +29,7 @@ op! {
     pub struct Dealloc = "bufferization.dealloc" {
         operands: { memrefs: [AnyMemRef], conditions: [I1], retained: [AnyMemRef] },
         results: { updated_conditions: [I1] },
+        traits: [HidesUses],
         format: "(` ` `(` $memrefs^ `:` type($memrefs) `)` `if` ` ` `(` $conditions `)`)? \
                  (`retain` ` ` `(` $retained^ `:` type($retained) `)`)? attr-dict",
         verify: verify_dealloc,

@@ -5,6 +5,19 @@ use tenbuf_ir::{Attr, Builder, Ir, Op, Type, Use, Value, register_model};
 
 use crate::{AllocTensor, MaterializeInDestination, ToTensor};
 
+/// How many ops may stand between a `to_tensor` and its copy. Passes put only the sizes and slices of a window there.
+const NEARBY: usize = 64;
+
+impl ToTensor {
+    /// Whether its only use is a copy that is made before anything can change its buffer.
+    pub(crate) fn is_copied_at_once(self, ir: &Ir) -> bool {
+        let user = self.result(ir).only_use(ir).map(|slot| slot.owner(ir));
+        let Some(copy) = user.filter(|user| user.is::<AllocTensor>(ir)) else { return false };
+        let mut following = std::iter::successors(self.0.next(ir), |op| op.next(ir)).take(NEARBY);
+        following.find(|&op| op == copy || !op.is_removable(ir)) == Some(copy)
+    }
+}
+
 /// A `to_tensor` that makes no promise about its buffer is the buffer's contents at that moment, so it is a copy.
 struct Snapshot;
 register_model!(Decomposition: Snapshot => ToTensor);
@@ -12,13 +25,14 @@ register_model!(Decomposition: Snapshot => ToTensor);
 impl Decomposition for Snapshot {
     fn decompose(&self, b: &mut Builder, op: Op) -> bool {
         let (view, ty) = (ToTensor(op), op.result(b, 0).ty(b));
-        if view.restrict(b).is_some() || !ty.is_tensor() || ty.rank().is_none() {
+        if view.restrict(b).is_some() || !ty.is_tensor() || ty.rank().is_none() || view.is_copied_at_once(b) {
             return false;
         }
-        let buffer = view.buffer(b);
-        let contents = ToTensor::draft(buffer).attr("restrict", Attr::unit()).returning(ty).value(b);
+        let contents = view.result(b);
+        let b = &mut Builder::after(b, op);
         let copy = AllocTensor::draft(&[], Some(contents), None).returning(ty).value(b);
-        b.replace(op, &[copy]);
+        let copier = copy.owner(b);
+        b.replace_uses_if(contents, copy, |ir, slot| slot.owner(ir) != copier);
         true
     }
 

@@ -9,6 +9,7 @@ use tenbuf_ir::interfaces::Function;
 
 use crate::{Call, Func, Return};
 
+const ACCESS: &str = "bufferization.access";
 const WRITABLE: &str = "bufferization.writable";
 const LAYOUT: &str = "bufferization.buffer_layout";
 
@@ -36,8 +37,13 @@ fn is_parameter(ir: &Ir, value: Value) -> bool {
 impl Bufferizable for FuncModel {
     fn is_writable(&self, value: Value, cx: &dyn Analysis) -> bool {
         let ir = cx.ir();
-        let declared = || Function(value.owner(ir)).argument_attrs(ir, value.position(ir)).get(WRITABLE)?.as_bool();
-        !is_parameter(ir, value) || declared().unwrap_or(true)
+        if !is_parameter(ir, value) {
+            return true;
+        }
+        let attrs = Function(value.owner(ir)).argument_attrs(ir, value.position(ir));
+        // Callers go by the declared access, so the body must keep to it.
+        let access = attrs.get(ACCESS).and_then(|access| access.as_str());
+        attrs.get(WRITABLE).and_then(|it| it.as_bool()) != Some(false) && access.is_none_or(|it| it.ends_with("write"))
     }
 
     fn is_repetitive(&self, _: Op, _: &Ir) -> bool {

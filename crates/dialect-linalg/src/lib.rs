@@ -15,6 +15,7 @@ mod build;
 mod eval;
 mod flow;
 mod fold;
+mod given_body;
 mod nest;
 mod ops;
 mod payload;

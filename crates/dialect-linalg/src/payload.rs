@@ -334,14 +334,25 @@ fn convert_fill_value(ir: &mut Ir, op: Op) -> Result<()> {
 
 /// Brings a named op that was just read into its stored form, which undoes [`expand`].
 pub(crate) fn finish(ir: &mut Ir, op: Op) -> Result<()> {
+    let first_operand = op.operands(ir).first().copied();
     if op.is::<Fill>(ir) {
         convert_fill_value(ir, op)?;
     }
     if !op.regions(ir).is_empty() {
         let blocks: Vec<Block> = op.regions(ir).iter().flat_map(|region| region.blocks(ir)).collect();
         ensure!(ir, op, blocks.len() <= 1, "expects region #0 to have 0 or 1 blocks");
-        blocks.into_iter().for_each(|block| ir.erase_block(block));
+        // The op is checked without its region, so the body waits in another.
+        let aside = ir.new_region();
+        let anchor = ir.add_block(aside, &[]);
+        blocks.iter().for_each(|&block| ir.move_block_after(block, anchor));
         ir.set_regions(op, &[]);
+        for block in blocks {
+            // The body of a fill that converted its value has that conversion.
+            if op.operands(ir).first().copied() == first_operand {
+                crate::given_body::check(ir, op, block)?;
+            }
+            ir.erase_block(block);
+        }
     }
     if let Some(memoized) = op.attr(ir, MEMOIZED_MAPS) {
         // Upstream would compute by these maps. An op that has no nest is left for the verifier to refuse.

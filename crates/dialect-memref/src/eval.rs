@@ -44,10 +44,11 @@ semantics! {
         },
         "memref.prefetch" => |_, _| Ok(()),
 
-        "memref.cast" | "memref.memory_space_cast" | "memref.assume_alignment" | "memref.distinct_objects" => |m, op| {
+        "memref.cast" | "memref.memory_space_cast" | "memref.assume_alignment" => |m, op| {
             let same = m.take_all(op.operands(m.ir))?;
             m.finish_all(same)
         },
+        "memref.distinct_objects" => distinct_objects,
         "memref.subview" => subview,
         "memref.reinterpret_cast" => |m, op| {
             let Slice { offsets, sizes, steps } = m.slice()?;
@@ -121,6 +122,18 @@ fn reallocate(m: &mut Machine, op: Op) -> Result {
     m.copy(&old.reshaped(&kept), &new.reshaped(&kept))?;
     m.free(&old)?;
     m.finish(new)
+}
+
+/// LLVM takes the promise for one about whole allocations.
+fn distinct_objects(m: &mut Machine, op: Op) -> Result {
+    let buffers = op.operands(m.ir).iter().map(|&operand| m.buffer(operand)).collect::<Result<Vec<_>>>()?;
+    for (position, buffer) in buffers.iter().enumerate() {
+        if let Some(earlier) = buffers[..position].iter().position(|other| other.shares_allocation(buffer)) {
+            let message = format_args!("is given operands {earlier} and {position} in one allocation");
+            return Err(m.buffer_fault(FaultKind::Invalid, buffer, message));
+        }
+    }
+    m.finish_all(buffers.into_iter().map(Datum::Buffer))
 }
 
 fn subview(m: &mut Machine, op: Op) -> Result {

@@ -16,6 +16,27 @@ pub(crate) fn contiguous(like: Type, shape: &[i64]) -> Type {
     Type::memref(shape, like.element(), None, like.memory_space())
 }
 
+/// Whether `memref.cast` can turn `from` into `to`, and every buffer of that type and of the shape of `to` also has its
+/// layout.
+pub fn is_sure_cast(from: Type, to: Type) -> bool {
+    if from == to || !is_cast_compatible(from, to) {
+        return from == to;
+    }
+    if to.rank().is_none() || (from.rank().is_some() && from.layout() == to.layout()) {
+        return true;
+    }
+    let Some(wanted) = to.strides_and_offset() else { return false };
+    // An unranked buffer may have any layout.
+    if from.rank().is_none() {
+        return wanted.1 == DYNAMIC && wanted.0.iter().all(|&stride| stride == DYNAMIC);
+    }
+    // The dynamic strides of the identity layout are no more open than static ones: they follow from the sizes.
+    if to.has_identity_layout() && wanted.0.contains(&DYNAMIC) {
+        return from.has_identity_layout();
+    }
+    is_layout_as_static(from, to)
+}
+
 /// Whether `memref.cast` can turn `from` into `to`. The cast may still fail at run time.
 pub fn is_cast_compatible(from: Type, to: Type) -> bool {
     if !from.is_memref()

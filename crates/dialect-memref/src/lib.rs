@@ -16,6 +16,7 @@ pub mod simplify;
 pub use build::*;
 pub use fold::skip_casts;
 pub use layout::{
-    collapsed_type, expanded_type, is_cast_compatible, is_layout_as_static, is_surely_collapsible, subview_type,
+    collapsed_type, expanded_type, is_cast_compatible, is_layout_as_static, is_sure_cast, is_surely_collapsible,
+    subview_type,
 };
 pub use ops::*;

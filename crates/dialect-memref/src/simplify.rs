@@ -79,6 +79,10 @@ pub fn fold_round_trip<Inverse: OpView>(ir: &Ir, op: Op) -> Option<Folded> {
     let (own, collapses) = (groups(ir, op)?, ty.dims().len() < middle.ty(ir).dims().len());
     // Two dynamic dimensions can share out their product in another way.
     let is_determined = |group: &Vec<usize>| group.iter().filter(|&&dim| ty.dims()[dim] == DYNAMIC).count() < 2;
+    // Beside a size of zero, the product says nothing of a dynamic one.
+    if ty.dynamic_dims() > 0 && ty.dims().contains(&0) && !(collapses && own == groups(ir, first)?) {
+        return None;
+    }
     let is_undone =
         ty.dynamic_dims() < 2 || (own == groups(ir, first)? && (collapses || own.iter().all(is_determined)));
     is_undone.then_some(source.into())

@@ -119,6 +119,7 @@ fn may_outlive_a_store(ir: &Ir, load: Op) -> bool {
     let may_store = |op: Op| {
         (is_store(ir, op) && op.attr(ir, "global") == load.attr(ir, "global"))
             || op.has(ir, Trait::Call)
+            || op.may_call_indirectly(ir)
             || !op.kind(ir).is_registered()
     };
     let mut views: HashSet<Value> = load.results(ir).iter().copied().collect();

@@ -97,6 +97,10 @@ fn without_units(sizes: &[i64], statics: &[i64], wanted: &[i64]) -> Dims {
 fn window(m: &Machine, op: Op, whole: Value, part: Value) -> Result<(Slice, Dims)> {
     let (slice, statics) = (m.slice()?, op.attr(m.ir, "static_sizes").and_then(|attr| attr.as_i64_array()));
     m.check_slice(&slice, m.sizes(whole)?)?;
+    // Its elements would be one and the same in a buffer.
+    if slice.steps.iter().zip(&slice.sizes).any(|(&step, &size)| step == 0 && size > 1) {
+        return Err(m.invalid("repeats an element, with a stride of zero"));
+    }
     let sizes = without_units(&slice.sizes, statics.unwrap_or_default(), part.ty(m.ir).dims());
     Ok((slice, sizes))
 }

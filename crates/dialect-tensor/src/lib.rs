@@ -4,6 +4,7 @@
 
 mod bufferize;
 mod build;
+mod element_region;
 #[cfg(feature = "eval")]
 mod eval;
 mod fold;

@@ -1,15 +1,26 @@
 //! How each op goes to buffers. All of them take memrefs too, so they are rewritten where they stand.
 //!
-//! **Upstream** takes a masked or lower-rank `vector.transfer_write` for a full overwrite, and loses the rest.
+//! **Upstream** takes a masked or lower-rank `vector.transfer_write` for a full overwrite, and loses the rest. It
+//! also lets a gather or scatter index across the rows of a buffer that has gaps between them.
 
 use tenbuf_ir::bufferize::*;
-use tenbuf_ir::{InsertPoint, ensure};
+use tenbuf_ir::{DYNAMIC, InsertPoint, ensure};
 
 use crate::{Gather, Mask, Scatter, Transfer, TransferRead, TransferWrite, Yield};
 
 fn transferred_part(op: Op, ir: &Ir) -> Option<Subset> {
     let transfer = Transfer::of(ir, op)?;
     Some(Subset::new(transfer.base_slot(ir), transfer.window(ir)?, Part::Elements))
+}
+
+/// Whether `op` may count elements past the end of a row of `buffer`, and would find others there than in the tensor.
+fn needs_contiguous_copy(ir: &Ir, op: Op, buffer: Value) -> bool {
+    let ty = buffer.ty(ir);
+    let is_dense = |(strides, _)| Some(strides) == ty.with_layout(None).strides_and_offset().map(|(dense, _)| dense);
+    // Dynamic strides that look alike may differ.
+    let has_static_rows = !ty.dims().iter().skip(1).any(|&size| size == DYNAMIC);
+    let is_contiguous = ty.has_identity_layout() || (has_static_rows && ty.strides_and_offset().is_some_and(is_dense));
+    (op.is::<Gather>(ir) || op.is::<Scatter>(ir)) && ty.dims().len() > 1 && !is_contiguous
 }
 
 struct ReadModel;
@@ -25,7 +36,13 @@ impl Bufferizable for ReadModel {
     }
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
-        rw.use_buffers(op)
+        rw.use_buffers(op)?;
+        let (slot, buffer) = (op.slot(rw, 0), op.operand(rw, 0));
+        if needs_contiguous_copy(rw, op, buffer) {
+            let copy = rw.duplicate(buffer)?;
+            rw.set_operand(slot, copy);
+        }
+        Ok(())
     }
 }
 
@@ -43,14 +60,24 @@ impl Bufferizable for WriteModel {
     }
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
-        if !op.parent(rw).is_some_and(|parent| parent.is::<Mask>(rw)) {
-            return rw.rewrite_destination_style(op);
+        let mask = op.parent(rw).filter(|parent| parent.is::<Mask>(rw));
+        let slot = op.field(rw, "base").next().expect("a write has a base");
+        if mask.is_none() {
+            rw.rewrite_destination_style(op)?;
+        } else {
+            // Nothing may follow the write in the body, so its result gets a buffer from where `rw` stands, outside.
+            rw.use_buffers(op)?;
+            let (result, buffer) = (op.result(rw, 0), slot.get(rw));
+            rw.set_buffer(result, buffer);
+            rw.select_results(op, &[]);
         }
-        // Nothing may follow the write in the body, so its result gets a buffer from where `rw` stands, outside.
-        rw.use_buffers(op)?;
-        let (result, buffer) = (op.result(rw, 0), Transfer(op).base(rw));
-        rw.set_buffer(result, buffer);
-        rw.select_results(op, &[]);
+        let buffer = slot.get(rw);
+        if needs_contiguous_copy(rw, op, buffer) {
+            let copy = rw.duplicate(buffer)?;
+            rw.set_operand(slot, copy);
+            let after = InsertPoint::after(rw, mask.unwrap_or(op));
+            rw.moved(after).copy(copy, buffer)?;
+        }
         Ok(())
     }
 }

@@ -22,9 +22,14 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    /// A number that all views of one allocation have in common, and no others.
+    /// Its aligned pointer. All views of one allocation have the same, but for those that a `memref.view` has shifted.
     pub fn address(&self) -> i64 {
-        (self.allocation as i64 + 1) << 32
+        ((self.allocation as i64 + 1) << 32).wrapping_add(self.first_byte.unwrap_or(0))
+    }
+
+    /// Whether the two are views of one allocation.
+    pub fn shares_allocation(&self, other: &Buffer) -> bool {
+        self.allocation == other.allocation
     }
 
     /// The same allocation, as a contiguous row-major buffer of `sizes` from the same first element.
@@ -86,7 +91,6 @@ impl Buffer {
 }
 
 pub(crate) fn element_bytes(element: Type) -> u64 {
-    // A memref is stored as its descriptor: two pointers, an offset, sizes and strides.
-    let descriptor = 8 * element.rank().map_or(2, |rank| 3 + 2 * rank as u64);
-    element.size_in_bytes().filter(|_| !element.is_memref()).unwrap_or(descriptor)
+    // A type of another dialect is taken for two pointers.
+    tenbuf_ir::DataLayout::default().element_bytes(element).unwrap_or(16)
 }

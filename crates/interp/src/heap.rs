@@ -1,11 +1,14 @@
-//! Allocations: their birth, their end, and what they add up to.
+//! Allocations: their start, their end, and what they add up to.
 //!
 //! **Invariant:** an allocation is never reused, so a stale view is always caught.
+
+use std::rc::Weak;
 
 use tenbuf_ir::smallvec::smallvec;
 use tenbuf_ir::{DYNAMIC, Op, Type};
 
 use crate::buffer::element_bytes;
+use crate::loan::Lent;
 use crate::race::History;
 use crate::shape::{self, Dims};
 use crate::value::Cells;
@@ -61,6 +64,8 @@ pub(crate) struct Allocation {
     /// The tensor argument of the entry function whose buffer it is.
     pub(crate) lent_from: Option<u32>,
     pub(crate) last_writer: Option<Op>,
+    /// The parts of it that tensors lie in.
+    pub(crate) loans: Vec<Weak<Lent>>,
 }
 
 #[derive(Default)]
@@ -70,6 +75,8 @@ pub(crate) struct Heap {
     pub(crate) stack: Vec<usize>,
     /// What each [`Scalar::Nested`] stands for.
     pub(crate) nested: Vec<Datum>,
+    /// Whether any tensor has lain in an allocation.
+    pub(crate) has_loans: bool,
     live_bytes: u64,
     live_heap_bytes: u64,
 }
@@ -126,6 +133,7 @@ impl Machine<'_> {
             is_donated: false,
             lent_from: None,
             last_writer: None,
+            loans: Vec::new(),
         });
         heap.stack.extend((storage == Storage::Stack).then_some(allocation));
         if matches!(storage, Storage::Heap | Storage::Stack | Storage::Global) {
@@ -214,6 +222,22 @@ impl Machine<'_> {
             Some(op) => fault.note(op.loc(self.ir), "and was freed here"),
             None => fault,
         }
+    }
+
+    /// Fails if two of `results` of `function` are one allocation, which a caller that frees each would free twice.
+    pub(crate) fn check_distinct(&self, function: Op, results: &[Datum]) -> Result {
+        let mut positions = tenbuf_ir::hashbrown::HashMap::new();
+        for (position, result) in results.iter().enumerate() {
+            if let Datum::Buffer(buffer) = result
+                && let Some(earlier) = positions.insert(buffer.allocation, position)
+            {
+                let message = format_args!("returns one allocation as results {earlier} and {position} (double free)");
+                let site = self.heap.allocations[buffer.allocation].site;
+                let fault = Fault::new(FaultKind::BadFree, function.error(self.ir, message));
+                return Err(fault.note(site.loc(self.ir), "the buffer was allocated here"));
+            }
+        }
+        Ok(())
     }
 
     /// How many heap allocations are live, yet unreachable from `results`, arguments and globals; and a fault if any is.

@@ -12,6 +12,7 @@ mod eval;
 mod fault;
 mod heap;
 mod kernel;
+mod loan;
 mod machine;
 mod memory;
 mod print;

@@ -417,7 +417,15 @@ impl<'p> Machine<'p> {
     pub fn execute(&mut self, op: Op) -> Result {
         let outer = std::mem::replace(&mut self.op, op);
         self.spend(1)?;
+        let inherited = if self.heap.has_loans { self.check_loans()? } else { SmallVec::new() };
         self.model()?.eval(self, op)?;
+        for (&result, loan) in op.results(self.ir).iter().zip(inherited) {
+            if let Some(Datum::Tensor(tensor)) = &mut self.slots[result].datum
+                && result.tied_destination(self.ir).is_some()
+            {
+                tensor.loan = loan;
+            }
+        }
         if !op.results(self.ir).is_empty() && matches!(self.slots[op.result(self.ir, 0)].datum, Some(Datum::Tensor(_)))
         {
             self.check_memory(0)?;
@@ -470,6 +478,9 @@ impl<'p> Machine<'p> {
             }
             self.op = last;
             self.spend(1)?;
+            if self.heap.has_loans {
+                self.check_loans()?;
+            }
             if last.successors(ir).is_empty() {
                 return self.leave(last);
             }

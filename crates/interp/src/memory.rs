@@ -231,8 +231,11 @@ impl Machine<'_> {
 
     #[inline]
     fn poke(&mut self, buffer: &Buffer, address: i64, element: Scalar) {
-        let (cells, (first, size)) = (&mut self.heap.allocations[buffer.allocation].cells, buffer.cells_of(address));
-        let bytes = &mut cells[first as usize..][..size as usize];
+        let (allocation, (first, size)) = (&mut self.heap.allocations[buffer.allocation], buffer.cells_of(address));
+        for lent in allocation.loans.iter().filter_map(|loan| loan.upgrade()) {
+            lent.note_write(self.op, first);
+        }
+        let bytes = &mut allocation.cells[first as usize..][..size as usize];
         match buffer.first_byte.and_then(|_| element.to_bits(buffer.element)) {
             None => bytes.fill(element),
             Some(bits) => bytes

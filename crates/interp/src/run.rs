@@ -16,13 +16,15 @@ pub struct RunOptions {
     pub entry: String,
     /// Whether heap allocations may stay unfreed, as they do before deallocation.
     pub allow_leaks: bool,
+    /// Whether the caller frees each buffer that is returned, so that no two may be one allocation.
+    pub distinct_results: bool,
     /// Where to stop.
     pub limits: Limits,
 }
 
 impl Default for RunOptions {
     fn default() -> Self {
-        RunOptions { entry: "main".into(), allow_leaks: false, limits: Limits::default() }
+        RunOptions { entry: "main".into(), allow_leaks: false, distinct_results: false, limits: Limits::default() }
     }
 }
 
@@ -64,6 +66,9 @@ pub fn run(ir: &Ir, options: &RunOptions, out: &mut dyn Write) -> Summary {
             } else {
                 format!("( {numbers} )\n")
             })?;
+        }
+        if options.distinct_results {
+            m.check_distinct(function.0, &results)?;
         }
         m.leaks(&results).1.filter(|_| !options.allow_leaks).map_or(Ok(()), Err)
     });

@@ -20,6 +20,32 @@ pub enum Scalar {
     Nested(usize),
 }
 
+/// A quiet `f64` NaN whose low 32 bits are those of a narrower NaN, and whose next six are that one's width. No
+/// conversion would keep all the bits.
+const BOXED_NAN: u64 = 0x7FF8_0100_0000_0000;
+const SIGN: u64 = 1 << 63;
+
+fn decode(kind: FloatKind, bits: u128) -> f64 {
+    let value = kind.decode(bits);
+    if !value.is_nan() || kind.width() > 32 {
+        return value;
+    }
+    let sign = if bits >> (kind.width() - 1) == 1 { SIGN } else { 0 };
+    f64::from_bits(sign | BOXED_NAN | u64::from(kind.width()) << 32 | bits as u64)
+}
+
+fn encode(kind: FloatKind, value: f64) -> u128 {
+    let boxed = value.to_bits();
+    let width = u64::from(kind.width());
+    if width > 32 || (boxed & !SIGN) >> 32 != BOXED_NAN >> 32 | width {
+        return kind.encode(value);
+    }
+    // An op may have changed the sign since.
+    let sign = 1 << (width - 1);
+    let magnitude = boxed & (sign - 1);
+    u128::from(if boxed & SIGN == 0 { magnitude } else { magnitude | sign })
+}
+
 impl Scalar {
     /// The integer of `width` bits that ends in the bits of `value`.
     #[inline]
@@ -51,7 +77,7 @@ impl Scalar {
     /// The number of type `ty` that has these bits.
     pub fn from_bits(bits: u128, ty: Type) -> Self {
         match (ty.float_kind(), ty.complex_part()) {
-            (Some(kind), _) => Self::Float(kind.decode(bits & (u128::MAX >> (128 - kind.width())))),
+            (Some(kind), _) => Self::Float(decode(kind, bits & (u128::MAX >> (128 - kind.width())))),
             (_, Some(part)) => {
                 let [re, im] = [bits, bits >> part_bits(part)].map(|bits| Self::from_bits(bits, part).real());
                 Self::Complex(re, im)
@@ -64,7 +90,7 @@ impl Scalar {
     pub fn to_bits(self, ty: Type) -> Option<u128> {
         match self {
             Self::Int(value) => Some(unsigned(value, width(ty)).into()),
-            Self::Float(value) => Some(ty.float_kind()?.encode(value)),
+            Self::Float(value) => Some(encode(ty.float_kind()?, value)),
             Self::Complex(re, im) => {
                 let part = ty.complex_part()?;
                 let bits = |x: f64| part.float_kind().map_or(unsigned(x as i64, width(part)).into(), |it| it.encode(x));

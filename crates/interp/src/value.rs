@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use tenbuf_ir::Op;
 
+use crate::loan::Loan;
 use crate::shape::{self, Dims, Slice};
 use crate::{Buffer, Scalar};
 
@@ -101,6 +102,8 @@ pub struct Tensor {
     cells: Rc<Cells>,
     /// Which argument of the entry function these elements are, until they change.
     pub(crate) argument: Option<u32>,
+    /// The buffer of the program that it lies in.
+    pub(crate) loan: Option<Rc<Loan>>,
 }
 
 impl Tensor {
@@ -110,7 +113,7 @@ impl Tensor {
     /// If their number does not fit the sizes.
     pub fn new(sizes: &[i64], elements: Vec<Scalar>) -> Self {
         assert_eq!(shape::count(sizes), elements.len() as u64, "one element for each index");
-        Tensor { sizes: sizes.into(), cells: Rc::new(Cells::new(elements)), argument: None }
+        Tensor { sizes: sizes.into(), cells: Rc::new(Cells::new(elements)), argument: None, loan: None }
     }
 
     /// The size of each dimension.
@@ -127,6 +130,7 @@ impl Tensor {
     /// The elements, after a copy if another value shares them.
     pub fn elements_mut(&mut self) -> &mut [Scalar] {
         self.argument = None;
+        self.loan = None;
         Rc::make_mut(&mut self.cells).deref_mut()
     }
 
@@ -168,7 +172,13 @@ impl Tensor {
     /// The elements of `slice`, which must be [inside](Slice::is_inside).
     pub fn extract(&self, slice: &Slice) -> Tensor {
         let (offset, strides) = slice.layout(&shape::row_major(&self.sizes));
-        self.strided(offset, &slice.sizes, &strides)
+        let loan = self.loan.as_ref().map(|loan| loan.sliced(&self.sizes, slice));
+        Tensor { loan, ..self.strided(offset, &slice.sizes, &strides) }
+    }
+
+    /// The same elements, in a buffer of their own.
+    pub fn copied(self) -> Tensor {
+        Tensor { loan: None, ..self }
     }
 
     /// Overwrites `slice`, which must be [inside](Slice::is_inside), with `elements`.

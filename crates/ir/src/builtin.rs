@@ -16,7 +16,7 @@ op! {
     pub struct UnrealizedConversionCast = "builtin.unrealized_conversion_cast" {
         operands: { inputs: [Any] },
         results: { outputs: [Any] },
-        traits: [Pure],
+        traits: [Pure, HidesUses],
         format: "($inputs^ `:` type($inputs))? `to` type($outputs) attr-dict",
         verify: verify_cast,
     }

@@ -5,15 +5,14 @@ use tenbuf_ir::bufferize::{Access, Analysis};
 use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::{Attr, Dict, Ir, Op, Value};
 
-use super::graph::Decision;
-use super::plan::Cause;
+use super::cause::Cause;
 use super::queries::State;
 
 /// The attributes to set, gathered while the module cannot change.
 #[derive(Default)]
 pub(crate) struct Annotations {
-    pub(crate) conflicts: bool,
-    pub(crate) alias_sets: bool,
+    conflicts: bool,
+    alias_sets: bool,
     attrs: Vec<(Op, String, Attr)>,
     arguments: Vec<(Function, Vec<Dict>)>,
     /// Each op with tensors, and the alias sets of its results and block arguments.
@@ -22,21 +21,31 @@ pub(crate) struct Annotations {
 }
 
 impl Annotations {
+    /// Nothing yet. Besides the decisions, it may gather the `conflicts` and the `alias_sets`.
+    pub(crate) fn new(conflicts: bool, alias_sets: bool) -> Self {
+        Annotations { conflicts, alias_sets, ..Self::default() }
+    }
+
     pub(super) fn add(&mut self, state: &State, unit: Op) {
         let (ir, graph) = (state.ir, &state.graph);
         if state.copy_before_write {
             return;
         }
-        for node in graph.ops.iter().filter(|node| !node.operands.is_empty()) {
-            let word = |slot| match graph.operand_id(slot).map(|operand| graph[operand].decision) {
+        for node in graph.ops.iter().filter(|node| node.op.operand_types(ir).any(|ty| ty.is_tensor())) {
+            let word = |slot| match graph
+                .operand_id(slot)
+                .filter(|_| slot.get(ir).ty(ir).is_tensor())
+                .map(|it| graph.cause(it))
+            {
                 None => "none",
-                Some(Decision::Copy(cause)) if graph.causes[cause as usize] != Cause::LoopCarried => "false",
-                Some(_) => "true",
+                // Upstream adds a loop's copies after its analysis, so it does not show them.
+                Some(None | Some(Cause::LoopCarried)) => "true",
+                Some(Some(_)) => "false",
             };
             let words: Vec<Attr> = node.op.slots(ir).map(|slot| Attr::string(word(slot))).collect();
             self.attrs.push((node.op, "__inplace_operands_attr__".into(), Attr::array(&words)));
         }
-        if let (Some(function), Some(summary)) = (Function::of(ir, unit), state.calls.summary(unit)) {
+        if let (Some(function), Some(summary)) = (Function::of(ir, unit), state.summaries.get(unit)) {
             self.add_summary(ir, function, summary);
         }
         if self.conflicts {
@@ -47,6 +56,7 @@ impl Annotations {
             graph
                 .values
                 .iter()
+                .filter(|node| node.value.ty(ir).is_tensor())
                 .for_each(|node| members.entry(state.alias_class(node.value)).or_default().push(node.value));
             for op in graph.post_order.iter().map(|&op| graph[op].op).chain([unit]) {
                 let arguments =

@@ -1,114 +1,137 @@
-//! Alias classes: a union-find in which each class holds its in-place writes and the spans of its values.
+//! Alias classes: the sets of values that may share a buffer.
 //!
-//! **Cost:** two classes are compared by walking the smaller and querying the larger. Most comparisons end at
-//! their hulls, so a class builds its ordered index only when a query gets past those, and then keeps it up lazily.
+//! This is a union-find in which each class holds its in-place writes and the spans of its values. Its one question is
+//! which writes would *meet* which spans if some classes were united.
+//!
+//! **Invariant:** a class is known by its root value. Only a root's lists and index mean anything.
+//!
+//! **Cost:** a union is O(1), since the lists are linked. Two classes are compared by walking the smaller and querying
+//! the larger, so a span or write is walked O(log n) times in comparisons that end in a union. Most comparisons end at
+//! the hulls of the lists, so a class builds its ordered index only when a query gets past those, and from then on
+//! catches it up at each query.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
-use hashbrown::HashSet;
+use tenbuf_ir::Budget;
 
-use super::graph::{Graph, OperandId, Position, ValueId};
-use super::place::Extent;
+use super::graph::{OperandId, Position, ValueId};
+use super::intervals::{Intervals, Span};
 
-/// Up to this many spans or writes are scanned rather than indexed.
-const SCAN: u32 = 12;
+/// A list of up to this many items is scanned, which is faster than to index it.
+const SCANNED_ITEMS: Budget = Budget::new("items that are scanned", 12);
 
-/// Positions at which a write to the buffer of `value` does harm, both ends included.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Span {
-    pub(super) start: Position,
-    pub(super) end: Position,
-    pub(super) kind: SpanKind,
-    pub(super) value: ValueId,
-    /// The operand that needs the contents.
-    pub(super) read: Option<OperandId>,
+/// A write, and where it happens.
+type Write = (Position, OperandId);
+
+/// A write that lies in a span.
+#[derive(Clone, Copy)]
+pub(super) struct Meeting {
+    pub(super) write: OperandId,
+    pub(super) span: Span,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum SpanKind {
-    /// Every write does.
-    Solid,
-    /// All but this extent is live, since an insertion will overwrite that.
-    Except(Extent),
-    /// Only this extent is live.
-    Within(Extent),
-    /// The op of `read` is at work on it.
-    Touch,
-    /// Parallel runs share it, and each may write only the windows that it inserts.
-    Shared,
+/// Is called for each step of a comparison, with the meeting that the step found, if any. It may stop the comparison.
+pub(super) trait Visit<B>: FnMut(Option<Meeting>) -> ControlFlow<B> {}
+
+impl<B, F: FnMut(Option<Meeting>) -> ControlFlow<B>> Visit<B> for F {}
+
+/// Where the earliest values of a class are defined.
+#[derive(Clone, Copy)]
+pub(super) struct FirstDefinition {
+    pub(super) position: Position,
+    /// The value, if only one is defined there.
+    pub(super) only: Option<ValueId>,
 }
 
-/// A list of spans or writes, linked through [`Classes::spans`] or [`Classes::writes`].
+/// An item of a [`List`].
+#[derive(Clone, Copy)]
+struct Link<T> {
+    item: T,
+    next: u32,
+}
+
+/// A list whose items are linked through a vector that all lists share.
 #[derive(Clone, Copy)]
 struct List {
     first: u32,
     last: u32,
     len: u32,
-    /// The lowest and highest position in it.
-    hull: (Position, Position),
+    /// The hull of its positions.
+    lowest: Position,
+    highest: Position,
 }
 
-const EMPTY: List = List { first: 0, last: 0, len: 0, hull: (Position::MAX, 0) };
+impl Default for List {
+    fn default() -> Self {
+        List { first: 0, last: 0, len: 0, lowest: Position::MAX, highest: 0 }
+    }
+}
 
 impl List {
+    /// Whether its hull meets the positions from `start` to `end`.
     fn meets(self, start: Position, end: Position) -> bool {
-        self.hull.0 <= end && start <= self.hull.1
+        self.lowest <= end && start <= self.highest
     }
 
-    fn append<T>(&mut self, other: List, items: &mut [(T, u32)]) {
+    fn append<T>(&mut self, other: List, links: &mut [Link<T>]) {
         if self.len == 0 {
             *self = other;
         } else if other.len > 0 {
-            items[self.last as usize].1 = other.first;
-            let hull = (self.hull.0.min(other.hull.0), self.hull.1.max(other.hull.1));
-            *self = List { first: self.first, last: other.last, len: self.len + other.len, hull };
+            links[self.last as usize].next = other.first;
+            self.last = other.last;
+            self.len += other.len;
+            self.lowest = self.lowest.min(other.lowest);
+            self.highest = self.highest.max(other.highest);
         }
     }
 
-    fn push<T>(&mut self, item: T, hull: (Position, Position), items: &mut Vec<(T, u32)>) {
-        let id = items.len() as u32;
-        items.push((item, 0));
-        self.append(List { first: id, last: id, len: 1, hull }, items);
+    fn push<T>(&mut self, item: T, lowest: Position, highest: Position, links: &mut Vec<Link<T>>) {
+        let number = links.len() as u32;
+        links.push(Link { item, next: 0 });
+        self.append(List { first: number, last: number, len: 1, lowest, highest }, links);
     }
 
-    /// The ids of the items that come after those in `seen`, a prefix of this list.
-    fn after<T>(self, seen: List, items: &[(T, u32)]) -> impl Iterator<Item = u32> {
-        let first = if seen.len == 0 { self.first } else { items[seen.last as usize].1 };
-        std::iter::successors(Some(first), |&id| items.get(id as usize).map(|item| item.1))
-            .take((self.len - seen.len) as usize)
+    fn numbers<T>(self, links: &[Link<T>]) -> impl Iterator<Item = u32> {
+        self.numbers_after(List::default(), links)
+    }
+
+    /// The numbers of the items that were appended since this list was `earlier`.
+    fn numbers_after<T>(self, earlier: List, links: &[Link<T>]) -> impl Iterator<Item = u32> {
+        let first = if earlier.len == 0 { self.first } else { links[earlier.last as usize].next };
+        let all = std::iter::successors(Some(first), |&number| links.get(number as usize).map(|link| link.next));
+        all.take((self.len - earlier.len) as usize)
     }
 }
 
 struct Class {
     spans: List,
     writes: List,
+    /// One of its values whose buffer must not be written.
     read_only: Option<ValueId>,
-    /// The earliest definition, and its value if only one is defined there.
-    first_definition: (Position, Option<ValueId>),
+    first_definition: FirstDefinition,
+    /// How many values it has.
     values: u32,
-    index: Option<Box<OrderedIndex>>,
+    index: Option<Box<Index>>,
 }
 
-struct OrderedIndex {
+/// The lists of a class in the order of their positions.
+#[derive(Default)]
+struct Index {
+    spans: Intervals,
+    writes: BTreeSet<Write>,
+    /// The lists as they were when the two above were last caught up.
     indexed_spans: List,
     indexed_writes: List,
-    /// Disjoint pieces that cover the solid spans: for each start, its end and a span that holds it.
-    solid: BTreeMap<Position, (Position, u32)>,
-    /// The other spans by the order of magnitude of their length, then by start.
-    partial: BTreeSet<(u32, Position, u32)>,
-    magnitudes: u64,
-    writes: BTreeSet<(Position, OperandId)>,
 }
 
+/// The classes of one function. Their storage is reused for the next.
 #[derive(Default)]
 pub(super) struct Classes {
     parents: Vec<ValueId>,
     classes: Vec<Class>,
-    spans: Vec<(Span, u32)>,
-    writes: Vec<((Position, OperandId), u32)>,
-    /// The windows that parallel runs insert into their shared arguments.
-    pub(super) published: HashSet<Extent>,
+    spans: Vec<Link<Span>>,
+    writes: Vec<Link<Write>>,
 }
 
 impl Classes {
@@ -119,198 +142,262 @@ impl Classes {
         self.writes.clear();
     }
 
-    /// Makes room for the classes of `graph`.
-    pub(super) fn reserve(&mut self, graph: &Graph) {
-        self.parents.reserve(graph.values.len());
-        self.classes.reserve(graph.values.len());
-        self.spans.reserve(2 * graph.operands.len());
-        self.writes.reserve(graph.operands.len());
+    /// Makes room for a function of this size.
+    pub(super) fn reserve(&mut self, values: usize, operands: usize) {
+        self.parents.reserve(values);
+        self.classes.reserve(values);
+        self.spans.reserve(2 * operands);
+        self.writes.reserve(operands);
     }
 
     pub(super) fn is_empty(&self) -> bool {
         self.classes.is_empty()
     }
 
-    /// Makes the class of `value`, which must be the next.
-    pub(super) fn add(&mut self, graph: &Graph, value: ValueId, spans: &[Span]) {
-        let mut list = EMPTY;
-        spans.iter().for_each(|&span| list.push(span, (span.start, span.end), &mut self.spans));
-        let (read_only, first_definition) =
-            ((!graph[value].is_writable).then_some(value), (graph[value].defined_at, Some(value)));
+    /// Makes a class of `value` alone.
+    pub(super) fn add(&mut self, value: ValueId, defined_at: Position, is_writable: bool, spans: &[Span]) {
+        debug_assert_eq!(value.index(), self.classes.len(), "values are added in order");
+        let mut list = List::default();
+        for &span in spans {
+            list.push(span, span.start, span.end, &mut self.spans);
+        }
         self.parents.push(value);
-        self.classes.push(Class { spans: list, writes: EMPTY, read_only, first_definition, values: 1, index: None });
+        self.classes.push(Class {
+            spans: list,
+            writes: List::default(),
+            read_only: (!is_writable).then_some(value),
+            first_definition: FirstDefinition { position: defined_at, only: Some(value) },
+            values: 1,
+            index: None,
+        });
     }
 
     /// The class of `value`. Union by weight keeps the paths logarithmic.
     #[inline]
     pub(super) fn find(&self, mut value: ValueId) -> ValueId {
-        while self.parents[value.0 as usize] != value {
-            value = self.parents[value.0 as usize];
+        while self.parents[value.index()] != value {
+            value = self.parents[value.index()];
         }
         value
     }
 
     fn class(&self, class: ValueId) -> &Class {
-        &self.classes[class.0 as usize]
+        debug_assert_eq!(self.parents[class.index()], class, "a class is known by its root");
+        &self.classes[class.index()]
     }
 
-    pub(super) fn weight(&self, class: ValueId) -> usize {
+    /// What it costs to walk `class`.
+    fn weight(&self, class: ValueId) -> u32 {
         let class = self.class(class);
-        (class.spans.len + class.writes.len + class.values) as usize
+        class.spans.len + class.writes.len + class.values
     }
 
+    /// A value of `class` whose buffer must not be written.
     pub(super) fn read_only(&self, class: ValueId) -> Option<ValueId> {
         self.class(class).read_only
     }
 
-    pub(super) fn first_definition(&self, class: ValueId) -> (Position, Option<ValueId>) {
+    pub(super) fn first_definition(&self, class: ValueId) -> FirstDefinition {
         self.class(class).first_definition
     }
 
-    /// Some in-place write of the class.
+    /// Some in-place write of `class`.
     pub(super) fn first_write(&self, class: ValueId) -> Option<OperandId> {
+        let number = self.class(class).writes.numbers(&self.writes).next()?;
+        let (_, write) = self.writes[number as usize].item;
+        Some(write)
+    }
+
+    /// The position of the last in-place write of `class`.
+    pub(super) fn last_write(&self, class: ValueId) -> Option<Position> {
         let writes = self.class(class).writes;
-        (writes.len > 0).then(|| self.writes[writes.first as usize].0.1)
+        (writes.len > 0).then_some(writes.highest)
     }
 
     pub(super) fn add_write(&mut self, class: ValueId, position: Position, write: OperandId) {
-        self.classes[class.0 as usize].writes.push((position, write), (position, position), &mut self.writes);
+        debug_assert_eq!(self.parents[class.index()], class, "a class is known by its root");
+        self.classes[class.index()].writes.push((position, write), position, position, &mut self.writes);
     }
 
     /// Unites the classes of two values, and returns the result.
-    pub(super) fn unite(&mut self, a: ValueId, b: ValueId) -> ValueId {
-        let (a, b) = (self.find(a), self.find(b));
-        let (kept, gone) = if self.weight(a) >= self.weight(b) { (a, b) } else { (b, a) };
-        if let Ok([large, small]) = self.classes.get_disjoint_mut([kept.0 as usize, gone.0 as usize]) {
-            large.spans.append(small.spans, &mut self.spans);
-            large.writes.append(small.writes, &mut self.writes);
-            large.read_only = large.read_only.or(small.read_only);
-            large.values += small.values;
-            let (mine, theirs) = (large.first_definition, small.first_definition);
-            large.first_definition = if mine.0 == theirs.0 { (mine.0, None) } else { mine.min(theirs) };
-            small.index = None;
-            self.parents[gone.0 as usize] = kept;
+    pub(super) fn unite(&mut self, left: ValueId, right: ValueId) -> ValueId {
+        let (left, right) = (self.find(left), self.find(right));
+        let (root, other) = if self.weight(left) >= self.weight(right) { (left, right) } else { (right, left) };
+        let Ok([large, small]) = self.classes.get_disjoint_mut([root.index(), other.index()]) else {
+            // They are one class already.
+            return root;
+        };
+        // The index of the large class stays true of the front of its lists, since they only grow at the end.
+        large.spans.append(small.spans, &mut self.spans);
+        large.writes.append(small.writes, &mut self.writes);
+        large.read_only = large.read_only.or(small.read_only);
+        large.values += small.values;
+        if small.first_definition.position < large.first_definition.position {
+            large.first_definition = small.first_definition;
+        } else if small.first_definition.position == large.first_definition.position {
+            large.first_definition.only = None;
         }
-        kept
+        small.index = None;
+        self.parents[other.index()] = root;
+        root
     }
 
-    /// Calls `visit` for each write of one class that lies in a span of the other, and with none for each step that
-    /// finds no such pair.
-    pub(super) fn meetings<B>(&mut self, a: ValueId, b: ValueId, visit: &mut impl Visit<B>) -> ControlFlow<B> {
-        let (small, large) = if self.weight(a) <= self.weight(b) { (a, b) } else { (b, a) };
-        let Class { spans, writes, .. } = *self.class(small);
-        if self.class(large).spans.meets(writes.hull.0, writes.hull.1) {
-            let mut id = writes.first;
-            for _ in 0..writes.len {
-                let ((position, write), next) = self.writes[id as usize];
-                visit(None)?;
-                self.spans_at(large, position, write, visit)?;
-                id = next;
+    /// Visits the meetings that would be new if the distinct `classes` were united, and given `new_write`.
+    /// Of the solid spans of a class that hold a write, it may visit only one.
+    pub(super) fn meetings_in_union<B>(
+        &mut self,
+        classes: &[ValueId],
+        new_write: Option<Write>,
+        visit: &mut impl Visit<B>,
+    ) -> ControlFlow<B> {
+        for (index, &class) in classes.iter().enumerate() {
+            if let Some(write) = new_write {
+                self.spans_around(class, write, visit)?;
             }
-        }
-        if self.class(large).writes.meets(spans.hull.0, spans.hull.1) {
-            let mut id = spans.first;
-            for _ in 0..spans.len {
-                let (span, next) = self.spans[id as usize];
+            for &earlier in &classes[..index] {
                 visit(None)?;
-                self.writes_in(large, span, visit)?;
-                id = next;
+                self.meetings_between(class, earlier, visit)?;
             }
         }
         ControlFlow::Continue(())
     }
 
-    /// Visits `write`, at `position`, with the spans of `class` that hold it. Of solid spans one is enough.
-    pub(super) fn spans_at<B>(
+    /// Visits each write of one class with the spans of the other that hold it.
+    fn meetings_between<B>(&mut self, left: ValueId, right: ValueId, visit: &mut impl Visit<B>) -> ControlFlow<B> {
+        let (small, large) = if self.weight(left) <= self.weight(right) { (left, right) } else { (right, left) };
+        let Class { spans, writes, .. } = *self.class(small);
+        if self.class(large).spans.meets(writes.lowest, writes.highest) {
+            let mut number = writes.first;
+            for _ in 0..writes.len {
+                let Link { item: write, next } = self.writes[number as usize];
+                visit(None)?;
+                self.spans_around(large, write, visit)?;
+                number = next;
+            }
+        }
+        if self.class(large).writes.meets(spans.lowest, spans.highest) {
+            let mut number = spans.first;
+            for _ in 0..spans.len {
+                let Link { item: span, next } = self.spans[number as usize];
+                visit(None)?;
+                self.writes_in(large, span, visit)?;
+                number = next;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Visits a write with the spans of `class` that hold it.
+    fn spans_around<B>(
         &mut self,
         class: ValueId,
-        position: Position,
-        write: OperandId,
+        (position, write): Write,
         visit: &mut impl Visit<B>,
     ) -> ControlFlow<B> {
-        let Classes { classes, spans, .. } = self;
-        let class = &mut classes[class.0 as usize];
-        let mut try_span = |id: u32| {
-            let span = spans[id as usize].0;
-            visit((span.start <= position && position <= span.end).then_some((write, span)))
+        let class = &mut self.classes[class.index()];
+        let links = &self.spans;
+        let try_span = |number: u32| {
+            let span = links[number as usize].item;
+            visit(span.holds(position).then_some(Meeting { write, span }))
         };
         if !class.spans.meets(position, position) {
             return ControlFlow::Continue(());
-        } else if class.spans.len <= SCAN {
-            return class.spans.after(EMPTY, spans).try_for_each(try_span);
         }
-        let index = class.index.get_or_insert_with(OrderedIndex::new);
-        class.spans.after(index.indexed_spans, spans).for_each(|id| index.add_span(id, spans[id as usize].0));
+        if class.spans.len as usize <= SCANNED_ITEMS.limit() {
+            return class.spans.numbers(links).try_for_each(try_span);
+        }
+        let index = class.index.get_or_insert_default();
+        for number in class.spans.numbers_after(index.indexed_spans, links) {
+            index.spans.add(number, links[number as usize].item);
+        }
         index.indexed_spans = class.spans;
-        index.solid.range(..=position).next_back().into_iter().try_for_each(|(_, &(_, id))| try_span(id))?;
-        let mut magnitudes = index.magnitudes;
-        while magnitudes != 0 {
-            let magnitude = magnitudes.trailing_zeros();
-            magnitudes &= magnitudes - 1;
-            let earliest = position.saturating_sub(((1u64 << magnitude) - 1) as Position);
-            index
-                .partial
-                .range((magnitude, earliest, 0)..=(magnitude, position, u32::MAX))
-                .rev()
-                .try_for_each(|&(.., id)| try_span(id))?;
-        }
-        ControlFlow::Continue(())
+        index.spans.candidates(position, try_span)
     }
 
+    /// Visits `span` with the writes of `class` that lie in it.
     fn writes_in<B>(&mut self, class: ValueId, span: Span, visit: &mut impl Visit<B>) -> ControlFlow<B> {
-        let Classes { classes, writes, .. } = self;
-        let class = &mut classes[class.0 as usize];
-        let mut try_write =
-            |(position, write)| visit((span.start <= position && position <= span.end).then_some((write, span)));
+        let class = &mut self.classes[class.index()];
+        let links = &self.writes;
+        let write_at = |number: u32| links[number as usize].item;
+        let try_write = |(position, write): Write| visit(span.holds(position).then_some(Meeting { write, span }));
         if !class.writes.meets(span.start, span.end) {
             return ControlFlow::Continue(());
-        } else if class.writes.len <= SCAN {
-            return class.writes.after(EMPTY, writes).try_for_each(|id| try_write(writes[id as usize].0));
         }
-        let index = class.index.get_or_insert_with(OrderedIndex::new);
-        index.writes.extend(class.writes.after(index.indexed_writes, writes).map(|id| writes[id as usize].0));
+        if class.writes.len as usize <= SCANNED_ITEMS.limit() {
+            return class.writes.numbers(links).map(write_at).try_for_each(try_write);
+        }
+        let index = class.index.get_or_insert_default();
+        index.writes.extend(class.writes.numbers_after(index.indexed_writes, links).map(write_at));
         index.indexed_writes = class.writes;
-        index
-            .writes
-            .range((span.start, OperandId(0))..=(span.end, OperandId(u32::MAX)))
-            .copied()
-            .try_for_each(try_write)
+        let inside = (span.start, OperandId(0))..=(span.end, OperandId(u32::MAX));
+        index.writes.range(inside).copied().try_for_each(try_write)
     }
 }
 
-/// Is shown a write and a span that holds it, or none for a step that found nothing.
-pub(super) trait Visit<B>: FnMut(Option<(OperandId, Span)>) -> ControlFlow<B> {}
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
 
-impl<B, F: FnMut(Option<(OperandId, Span)>) -> ControlFlow<B>> Visit<B> for F {}
+    use super::super::intervals::SpanKind;
+    use super::super::intervals::tests::{seeded, spans};
+    use super::*;
 
-impl OrderedIndex {
-    fn new() -> Box<Self> {
-        let (solid, partial, writes) = Default::default();
-        Box::new(OrderedIndex { indexed_spans: EMPTY, indexed_writes: EMPTY, solid, partial, magnitudes: 0, writes })
+    const VALUES: u32 = 12;
+
+    /// What a visit must see: each pair with a partial span, and each write that some solid span holds.
+    fn summary(meetings: impl IntoIterator<Item = Meeting>) -> BTreeSet<(OperandId, Option<(ValueId, u32, u32)>)> {
+        let partial = |span: Span| (span.kind != SpanKind::Solid).then_some((span.value, span.start, span.end));
+        meetings.into_iter().map(|Meeting { write, span }| (write, partial(span))).collect()
     }
 
-    fn add_span(&mut self, id: u32, span: Span) {
-        if span.kind != SpanKind::Solid {
-            let magnitude = Position::BITS - (span.end - span.start).leading_zeros();
-            self.magnitudes |= 1 << magnitude;
-            self.partial.insert((magnitude, span.start, id));
-            return;
-        }
-        while let Some((&start, &(end, other))) =
-            self.solid.range(..=span.end).next_back().filter(|(_, (end, _))| *end >= span.start)
-        {
-            if start <= span.start && span.end <= end {
-                return;
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn meetings_agree_with_all_pairs(
+            own_spans in prop::collection::vec(prop::collection::vec(spans(), 0..6), VALUES as usize),
+            steps in prop::collection::vec((0..VALUES, 0..VALUES, 0..80u32), 0..40),
+            cap in prop::sample::select(&[0, 12][..]),
+        ) {
+            let mut classes = Classes::default();
+            // The model: a label for each value, and plain lists of all spans and writes.
+            let mut labels: Vec<u32> = (0..VALUES).collect();
+            let (mut all_spans, mut all_writes) = (Vec::new(), Vec::<(u32, Write)>::new());
+            for (value, spans) in (0..).map(ValueId).zip(own_spans) {
+                let spans: Vec<Span> = spans.into_iter().map(|span| Span { value, ..span }).collect();
+                classes.add(value, value.0, true, &spans);
+                all_spans.extend(spans);
             }
-            if end > span.end {
-                self.solid.insert(span.end + 1, (end, other));
+            for (write, (left, right, position)) in (0..).map(OperandId).zip(steps) {
+                let sides = [labels[left as usize], labels[right as usize]];
+                let mut expected = Vec::new();
+                for &span in all_spans.iter().filter(|span| sides.contains(&labels[span.value.index()])) {
+                    let is_across = |value: u32| {
+                        sides.contains(&labels[value as usize]) && labels[value as usize] != labels[span.value.index()]
+                    };
+                    let old = all_writes.iter().filter(|(value, _)| is_across(*value)).map(|&(_, write)| write);
+                    let inside = old.chain([(position, write)]).filter(|&(position, _)| span.holds(position));
+                    expected.extend(inside.map(|(_, write)| Meeting { write, span }));
+                }
+
+                let mut united = vec![classes.find(ValueId(left)), classes.find(ValueId(right))];
+                united.dedup();
+                prop_assert_eq!(united.len() == 1, sides[0] == sides[1]);
+                let mut found = Vec::new();
+                let mut visit = |meeting| {
+                    found.extend(meeting);
+                    ControlFlow::<()>::Continue(())
+                };
+                let _ = Budget::capped(cap, || classes.meetings_in_union(&united, Some((position, write)), &mut visit));
+                prop_assert_eq!(summary(found), summary(expected));
+
+                let class = classes.unite(ValueId(left), ValueId(right));
+                classes.add_write(class, position, write);
+                labels.iter_mut().filter(|label| **label == sides[1]).for_each(|label| *label = sides[0]);
+                all_writes.push((left, (position, write)));
+                let earliest = labels.iter().position(|&label| label == sides[0]).unwrap() as u32;
+                prop_assert_eq!(classes.first_definition(class).position, earliest);
             }
-            if start < span.start {
-                self.solid.insert(start, (span.start - 1, other))
-            } else {
-                self.solid.remove(&start)
-            };
         }
-        self.solid.insert(span.start, (span.end, id));
     }
 }

@@ -5,32 +5,43 @@
 
 use std::ops::{Index, IndexMut, Range};
 
-use tenbuf_ir::bufferize::{Access, Bufferizable, InPlace, Relation};
+use smallvec::{SmallVec, smallvec};
+use tenbuf_ir::bufferize::{Access, Alias, Bufferizable, InPlace, Relation};
 use tenbuf_ir::{Block, Cfg, Op, Region, Table, Use, Value};
 
+use super::cause::Cause;
 use super::place::{Extent, Place};
-use super::plan::Cause;
 
 pub(super) type Position = u32;
+
+/// None for an op that stays on tensors.
+pub(super) type Model = Option<&'static dyn Bufferizable>;
 
 macro_rules! node_lists {
     ($($id:ident: $list:ident of $node:ty;)*) => {$(
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub(super) struct $id(pub(super) u32);
 
+        impl $id {
+            #[inline]
+            pub(super) fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
         impl Index<$id> for Graph {
             type Output = $node;
 
             #[inline]
             fn index(&self, id: $id) -> &$node {
-                &self.$list[id.0 as usize]
+                &self.$list[id.index()]
             }
         }
 
         impl IndexMut<$id> for Graph {
             #[inline]
             fn index_mut(&mut self, id: $id) -> &mut $node {
-                &mut self.$list[id.0 as usize]
+                &mut self.$list[id.index()]
             }
         }
     )*};
@@ -48,7 +59,7 @@ node_lists! {
 /// An op that has a tensor or a region.
 pub(super) struct OpNode {
     pub(super) op: Op,
-    pub(super) model: Option<&'static dyn Bufferizable>,
+    pub(super) model: Model,
     pub(super) block: BlockId,
     pub(super) operands: Range<u32>,
     /// It reads at the position before, and has its results at the one after `end`.
@@ -59,6 +70,7 @@ pub(super) struct OpNode {
     pub(super) is_destination_style: bool,
 }
 
+/// A tensor, or a memref that is [lent](super::loans) the buffer of one.
 pub(super) struct ValueNode {
     pub(super) value: Value,
     pub(super) block: BlockId,
@@ -70,12 +82,16 @@ pub(super) struct ValueNode {
     pub(super) last_use: Option<OperandId>,
     /// How many parallel regions enclose the outermost op that may have given it its contents.
     pub(super) parallel_depth: u16,
+    /// Something reads its contents, directly or through views.
     pub(super) is_needed: bool,
+    /// It has no contents to preserve.
     pub(super) is_undefined: bool,
     pub(super) is_writable: bool,
+    /// It is a block argument that all runs of a parallel region share.
     pub(super) is_shared: bool,
 }
 
+/// A use of a tensor.
 pub(super) struct OperandNode {
     pub(super) slot: Use,
     pub(super) op: OpId,
@@ -86,6 +102,10 @@ pub(super) struct OperandNode {
     pub(super) extent: Extent,
     pub(super) access: Access,
     pub(super) wish: InPlace,
+    /// To copy it could make the program be refused, so no budget limits its decision.
+    pub(super) is_worth_any_effort: bool,
+    /// It is a destination in the terminator of a parallel region. Nothing could copy it back, so it is in place.
+    pub(super) is_publication: bool,
     /// It is the destination of an insertion, which overwrites all of `extent`.
     pub(super) is_insertion: bool,
     /// It is the source of an insertion, and already lies where it is to be put.
@@ -108,6 +128,12 @@ pub(super) struct Edge {
     pub(super) relation: Relation,
     pub(super) definite: bool,
     pub(super) next_incoming: Option<EdgeId>,
+}
+
+/// An op that may run its regions later, and is inside no other such.
+pub(super) struct Deferring {
+    pub(super) op: OpId,
+    pub(super) operands_inside: Range<u32>,
 }
 
 pub(super) struct BlockNode {
@@ -146,7 +172,8 @@ pub(super) struct Graph {
     pub(super) blocks: Vec<BlockNode>,
     pub(super) regions: Vec<RegionNode>,
     /// Pairs of results that may be one buffer whatever is decided.
-    pub(super) twins: Vec<(ValueId, ValueId)>,
+    pub(super) shared_results: Vec<(ValueId, ValueId)>,
+    pub(super) deferring: Vec<Deferring>,
     pub(super) causes: Vec<Cause>,
     /// These tables span the module and are never cleared, so an entry counts only if its node points back.
     pub(super) value_ids: Table<Value, ValueId>,
@@ -157,8 +184,12 @@ pub(super) struct Graph {
 impl Graph {
     /// Sets aside address space for a function of so many `ops`, which saves copying the lists as they grow.
     pub(super) fn reserve(&mut self, ops: usize) {
-        let _ = (self.ops.try_reserve(ops), self.post_order.try_reserve(ops), self.values.try_reserve(ops));
-        let _ = (self.operands.try_reserve(2 * ops), self.edges.try_reserve(ops));
+        // It is only a saving, so it may fail.
+        let _ = self.ops.try_reserve(ops);
+        let _ = self.post_order.try_reserve(ops);
+        let _ = self.values.try_reserve(ops);
+        let _ = self.operands.try_reserve(2 * ops);
+        let _ = self.edges.try_reserve(ops);
     }
 
     pub(super) fn clear(&mut self) {
@@ -169,7 +200,8 @@ impl Graph {
         self.edges.clear();
         self.blocks.clear();
         self.regions.clear();
-        self.twins.clear();
+        self.shared_results.clear();
+        self.deferring.clear();
         self.causes.clear();
     }
 
@@ -187,6 +219,12 @@ impl Graph {
         let entry = region.entry(ir)?;
         let node = self.blocks.get(self.block_ids[entry].0 as usize).filter(|node| node.block == entry)?;
         Some(&self[node.region])
+    }
+
+    /// The region that `op` is directly in.
+    #[inline]
+    pub(super) fn region_around(&self, op: OpId) -> &RegionNode {
+        &self[self[self[op].block].region]
     }
 
     pub(super) fn all_values(&self) -> impl Iterator<Item = ValueId> + use<> {
@@ -236,8 +274,61 @@ impl Graph {
         !self[self[operand].value].is_undefined && self.needs_contents(operand)
     }
 
-    pub(super) fn refuse(&mut self, operand: OperandId, cause: Cause) {
-        self[operand].decision = Decision::Copy(self.causes.len() as u32);
-        self.causes.push(cause);
+    /// Why `operand` is copied; none if it is not.
+    pub(super) fn cause(&self, operand: OperandId) -> Option<Cause> {
+        let Decision::Copy(cause) = self[operand].decision else { return None };
+        Some(self.causes[cause as usize])
+    }
+}
+
+/// Building.
+impl Graph {
+    /// The node of `value`, made at its first mention. That may come before its definition.
+    pub(super) fn value_node(&mut self, value: Value) -> ValueId {
+        if let Some(id) = self.value_id(value) {
+            return id;
+        }
+        let id = ValueId(self.values.len() as u32);
+        self.value_ids[value] = id;
+        self.values.push(ValueNode {
+            value,
+            block: BlockId(0),
+            defined_at: 0,
+            place: Place::default(),
+            incoming: None,
+            last_use: None,
+            parallel_depth: 0,
+            is_needed: false,
+            is_undefined: false,
+            is_writable: false,
+            is_shared: false,
+        });
+        id
+    }
+
+    /// Adds an edge from `operand`, which has none yet, to each of `aliases`.
+    pub(super) fn set_aliases(&mut self, operand: OperandId, aliases: &[Alias]) {
+        debug_assert!(self[operand].edges.is_empty(), "the edges of an operand are added together");
+        let first = self.edges.len() as u32;
+        for &Alias { value, relation, definite, .. } in aliases {
+            let to = self.value_node(value);
+            let id = EdgeId(self.edges.len() as u32);
+            let next_incoming = self[to].incoming.replace(id);
+            self.edges.push(Edge { from: operand, to, relation, definite, next_incoming });
+        }
+        self[operand].edges = first..self.edges.len() as u32;
+    }
+
+    /// Marks `value`, and all that it merely aliases, as having contents that are read.
+    pub(super) fn mark_needed(&mut self, value: ValueId) {
+        let mut pending: SmallVec<[ValueId; 8]> = smallvec![value];
+        while let Some(value) = pending.pop() {
+            if std::mem::replace(&mut self[value].is_needed, true) {
+                continue;
+            }
+            // An op that reads has marked its operand itself, and one that only writes needs nothing of it.
+            let sources = self.incoming(value).map(|edge| &self[edge.from]);
+            pending.extend(sources.filter(|operand| operand.access == Access::None).map(|operand| operand.value));
+        }
     }
 }

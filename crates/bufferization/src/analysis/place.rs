@@ -1,14 +1,17 @@
 //! Which part of a buffer a value is.
 //!
-//! An extent is a root or a window of another extent. Places do not depend on the decisions, because a copy keeps
-//! its coordinates.
+//! An *extent* is a set of elements: a root, or a window of another extent. Extents form a forest. A *place* is an
+//! extent in a shape, its *frame*; windows can be compared only if they are given in one frame. Places do not depend on
+//! the decisions, because a copy keeps its coordinates.
 //!
 //! **Invariant:** two live values of one extent are the same elements in the same row-major order, or else lie
-//! in different buffers. Values of disjoint extents never overlap.
+//! in different buffers. Values of disjoint extents never overlap. Nothing is known of two different roots.
+//!
+//! **Cost:** O(log n) a question.
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
-use tenbuf_ir::{Mixed, Type, Window};
+use tenbuf_ir::{Forest, Mixed, Type, Window};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Extent(u32);
@@ -20,27 +23,36 @@ pub(super) struct Place {
     frame: Frame,
 }
 
-/// 0 for the coordinates that the extent came with.
 type Frame = u32;
 
+/// The coordinates that an extent came with.
+const NATIVE: Frame = 0;
+
+/// Where an extent lies in its parent.
+#[derive(Clone, Copy)]
+struct Cut {
+    frame: Frame,
+    /// An index into [`Places::windows`].
+    window: u32,
+}
+
 struct Node {
-    parent: Extent,
-    /// An ancestor, placed so that any other is O(log n) jumps away.
-    jump: Extent,
-    depth: u32,
-    /// The parent's frame and the window in it, if known.
-    window: Option<(Frame, u32)>,
+    /// None for a root, and for an unknown part.
+    cut: Option<Cut>,
     /// The type of the first value that had this extent.
     native: Option<Type>,
 }
 
 #[derive(Default)]
 pub(super) struct Places {
+    forest: Forest,
     nodes: Vec<Node>,
     /// Offsets, sizes and strides, end to end.
     windows: Vec<Box<[Mixed]>>,
-    window_ids: HashMap<Box<[Mixed]>, u32>,
+    window_numbers: HashMap<Box<[Mixed]>, u32>,
+    /// Equal windows of one place are one extent.
     children: HashMap<(Place, u32), Extent>,
+    /// Equal static shapes are one frame.
     static_frames: HashMap<&'static [i64], Frame>,
     last_frame: Frame,
 }
@@ -48,32 +60,25 @@ pub(super) struct Places {
 impl Places {
     pub(super) fn clear(&mut self) {
         // Clearing a table costs its capacity, which one large function would make every later one pay.
-        self.nodes.clear();
-        *self = Places { nodes: std::mem::take(&mut self.nodes), ..Places::default() };
+        let Places { mut forest, mut nodes, .. } = std::mem::take(self);
+        forest.clear();
+        nodes.clear();
+        *self = Places { forest, nodes, ..Places::default() };
     }
 
-    fn node(&self, extent: Extent) -> &Node {
-        &self.nodes[extent.0 as usize]
+    fn add(&mut self, parent: Option<Extent>, node: Node) -> Extent {
+        self.nodes.push(node);
+        Extent(self.forest.add(parent.map(|parent| parent.0)))
     }
 
     /// A place about which nothing is known.
     pub(super) fn root(&mut self, ty: Type) -> Place {
-        let extent = Extent(self.nodes.len() as u32);
-        self.nodes.push(Node { parent: extent, jump: extent, depth: 0, window: None, native: Some(ty) });
-        Place { extent, frame: 0 }
-    }
-
-    fn child(&mut self, parent: Extent, window: Option<(Frame, u32)>) -> Extent {
-        let (node, first) = (self.node(parent), self.node(self.node(parent).jump));
-        let evenly_spaced = node.depth - first.depth == first.depth - self.node(first.jump).depth;
-        let jump = if evenly_spaced { first.jump } else { parent };
-        self.nodes.push(Node { parent, jump, depth: node.depth + 1, window, native: None });
-        Extent(self.nodes.len() as u32 - 1)
+        Place { extent: self.add(None, Node { cut: None, native: Some(ty) }), frame: NATIVE }
     }
 
     /// Some unknown part of `whole`.
     pub(super) fn part(&mut self, whole: Place) -> Place {
-        Place { extent: self.child(whole.extent, None), frame: 0 }
+        Place { extent: self.add(Some(whole.extent), Node { cut: None, native: None }), frame: NATIVE }
     }
 
     /// The elements of `window`, whose constants are folded, in a value of type `ty` at `whole`.
@@ -81,80 +86,153 @@ impl Places {
         if window.covers(ty.dims()) {
             return whole.extent;
         }
-        let key: SmallVec<[Mixed; 12]> =
-            window.offsets.iter().chain(&window.sizes).chain(&window.strides).copied().collect();
-        let id = *self.window_ids.entry_ref(&key[..]).or_insert(self.windows.len() as u32);
-        if id as usize == self.windows.len() {
-            self.windows.push(key[..].into());
+        let window = self.number(window);
+        if let Some(&known) = self.children.get(&(whole, window)) {
+            return known;
         }
-        self.children.get(&(whole, id)).copied().unwrap_or_else(|| {
-            let extent = self.child(whole.extent, Some((whole.frame, id)));
-            self.children.insert((whole, id), extent);
-            extent
-        })
+        let cut = Cut { frame: whole.frame, window };
+        let extent = self.add(Some(whole.extent), Node { cut: Some(cut), native: None });
+        self.children.insert((whole, window), extent);
+        extent
     }
 
-    /// The place of a slice of type `ty` that is `extent` of `whole`. Unless it drops dimensions, it has the
-    /// coordinates of its window.
-    pub(super) fn slice(&mut self, whole: Place, extent: Extent, ty: Type, drops_dimensions: bool) -> Place {
-        match (drops_dimensions, extent == whole.extent) {
-            (true, _) => self.reshaped(extent, ty),
-            (false, true) => whole,
-            (false, false) => {
-                self.nodes[extent.0 as usize].native.get_or_insert(ty);
-                Place { extent, frame: 0 }
-            }
+    fn number(&mut self, window: &Window) -> u32 {
+        let key: SmallVec<[Mixed; 12]> =
+            window.offsets.iter().chain(&window.sizes).chain(&window.strides).copied().collect();
+        let next = self.windows.len() as u32;
+        let number = *self.window_numbers.entry_ref(&key[..]).or_insert(next);
+        if number == next {
+            self.windows.push(key[..].into());
         }
+        number
+    }
+
+    fn numbered(&self, number: u32) -> Window {
+        let all = &self.windows[number as usize];
+        let rank = all.len() / 3;
+        Window { offsets: all[..rank].into(), sizes: all[rank..2 * rank].into(), strides: all[2 * rank..].into() }
+    }
+
+    /// The place of a slice of type `ty` that is `extent` of `whole`, a value of type `whole_type`.
+    pub(super) fn slice(&mut self, whole: Place, whole_type: Type, extent: Extent, ty: Type) -> Place {
+        // A slice that drops dimensions does not have the coordinates of its window.
+        if ty.rank() != whole_type.rank() {
+            return self.reshaped(extent, ty);
+        }
+        if extent == whole.extent {
+            return whole;
+        }
+        self.nodes[extent.0 as usize].native.get_or_insert(ty);
+        Place { extent, frame: NATIVE }
     }
 
     /// `extent` in the shape of `ty`.
     pub(super) fn reshaped(&mut self, extent: Extent, ty: Type) -> Place {
         self.last_frame += 1;
+        let native_shape = self.nodes[extent.0 as usize].native.and_then(Type::shape);
         let frame = match ty.shape().filter(|_| ty.has_static_shape()) {
-            Some(shape) if self.node(extent).native.and_then(Type::shape) == Some(shape) => 0,
+            Some(shape) if native_shape == Some(shape) => NATIVE,
             Some(shape) => *self.static_frames.entry(shape).or_insert(self.last_frame),
+            // Two dynamic shapes of one type may differ.
             None => self.last_frame,
         };
         Place { extent, frame }
     }
 
-    fn ancestor(&self, mut extent: Extent, depth: u32) -> Extent {
-        while self.node(extent).depth > depth {
-            let node = self.node(extent);
-            extent = if self.node(node.jump).depth >= depth { node.jump } else { node.parent };
-        }
-        extent
-    }
-
-    /// `extent`, what it is a window of, and so on.
+    /// `extent`, what it is a part of, and so on.
     pub(super) fn ancestors(&self, extent: Extent) -> impl Iterator<Item = Extent> {
-        std::iter::successors(Some(extent), |&inner| Some(self.node(inner).parent).filter(|&outer| outer != inner))
+        std::iter::successors(Some(extent.0), |&inner| self.forest.parent(inner)).map(Extent)
     }
 
     /// Whether it is only a part of something.
     pub(super) fn is_window(&self, extent: Extent) -> bool {
-        self.node(extent).depth > 0
+        self.forest.depth(extent.0) > 0
     }
 
     pub(super) fn is_within(&self, inner: Extent, outer: Extent) -> bool {
-        self.ancestor(inner, self.node(outer).depth) == outer
+        self.forest.ancestor(inner.0, self.forest.depth(outer.0)) == outer.0
     }
 
-    pub(super) fn are_disjoint(&self, a: Extent, b: Extent) -> bool {
-        let depth = self.node(a).depth.min(self.node(b).depth);
-        let (mut a, mut b) = (self.node(self.ancestor(a, depth)), self.node(self.ancestor(b, depth)));
-        while a.parent != b.parent && a.depth > 0 {
-            (a, b) = if a.jump != b.jump {
-                (self.node(a.jump), self.node(b.jump))
-            } else {
-                (self.node(a.parent), self.node(b.parent))
-            };
-        }
-        let window = |id: u32| {
-            let all = &self.windows[id as usize];
-            let [offsets, sizes, strides] = [0, 1, 2].map(|part| all[part * all.len() / 3..][..all.len() / 3].into());
-            Window { offsets, sizes, strides }
+    /// Whether the two lie in windows of one place that visibly share no element.
+    pub(super) fn are_disjoint(&self, left: Extent, right: Extent) -> bool {
+        let Some((left, right)) = self.forest.fork(left.0, right.0) else { return false };
+        let (Some(left), Some(right)) = (self.nodes[left as usize].cut, self.nodes[right as usize].cut) else {
+            return false;
         };
-        a.window.zip(b.window).is_some_and(|(a, b)| a.0 == b.0 && a.1 != b.1 && window(a.1).is_disjoint(&window(b.1)))
+        left.frame == right.frame && self.numbered(left.window).is_disjoint(&self.numbered(right.window))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::super::intervals::tests::seeded;
+    use super::*;
+
+    /// A value, and as its model the elements of the root that it has, in row-major order.
+    #[derive(Clone)]
+    struct Known {
+        place: Place,
+        shape: [i64; 2],
+        elements: Vec<i64>,
+    }
+
+    fn ty(shape: [i64; 2]) -> Type {
+        Type::tensor(&shape, Type::f32())
+    }
+
+    fn slice(places: &mut Places, whole: &Known, choices: [i64; 6]) -> Known {
+        let stride = |dim: usize| 1 + choices[dim] % 2;
+        let offset = |dim: usize| choices[2 + dim] % whole.shape[dim];
+        let size = |dim: usize| 1 + choices[4 + dim] % ((whole.shape[dim] - offset(dim) - 1) / stride(dim) + 1);
+        let list = |entry: &dyn Fn(usize) -> i64| [0, 1].into_iter().map(|dim| Mixed::Static(entry(dim))).collect();
+        let window = Window { offsets: list(&offset), sizes: list(&size), strides: list(&stride) };
+        let extent = places.window(whole.place, ty(whole.shape), &window);
+        let shape = [size(0), size(1)];
+        let index = |dim: usize, at: i64| offset(dim) + at * stride(dim);
+        let element =
+            |at: i64| whole.elements[(index(0, at / shape[1]) * whole.shape[1] + index(1, at % shape[1])) as usize];
+        let elements = (0..shape[0] * shape[1]).map(element).collect();
+        Known { place: places.slice(whole.place, ty(whole.shape), extent, ty(shape)), shape, elements }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn answers_agree_with_sets_of_elements(
+            steps in prop::collection::vec((0..100usize, 0..5u8, prop::array::uniform6(0..24i64)), 0..20),
+        ) {
+            let mut places = Places::default();
+            let mut values = vec![Known { place: places.root(ty([4, 6])), shape: [4, 6], elements: (0..24).collect() }];
+            for (pick, action, choices) in steps {
+                let whole = values[pick % values.len()].clone();
+                let turned = [whole.shape[1], whole.shape[0]];
+                values.push(match action {
+                    0 => Known { place: places.reshaped(whole.place.extent, ty(turned)), shape: turned, ..whole },
+                    _ => slice(&mut places, &whole, choices),
+                });
+            }
+            for left in &values {
+                for right in &values {
+                    let (inner, outer) = (left.place.extent, right.place.extent);
+                    let common = left.elements.iter().filter(|it| right.elements.contains(it)).count();
+                    prop_assert!(inner != outer || left.elements == right.elements);
+                    prop_assert!(!places.is_within(inner, outer) || common == left.elements.len());
+                    prop_assert!(!places.are_disjoint(inner, outer) || common == 0);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn parts_of_two_rows_are_disjoint_and_within_their_rows() {
+        let mut places = Places::default();
+        let root = Known { place: places.root(ty([4, 6])), shape: [4, 6], elements: (0..24).collect() };
+        let rows = [0, 1].map(|row| slice(&mut places, &root, [0, 0, row, 0, 0, 5]).place);
+        let parts = rows.map(|row| places.part(row).extent);
+        assert!(places.are_disjoint(parts[0], parts[1]));
+        assert!(places.is_within(parts[0], rows[0].extent) && !places.is_within(parts[0], rows[1].extent));
     }
 }

@@ -6,15 +6,15 @@ use hashbrown::HashMap;
 use tenbuf_ir::bufferize::{Access, Aliases, Analysis, BufferizeOptions, Summary};
 use tenbuf_ir::{Diagnostic, Ir, Op, Region, Use, Value};
 
-use super::calls::CallGraph;
 use super::classes::Classes;
 use super::graph::{Decision, Graph, Position, ValueId};
 use super::place::Places;
+use super::summaries::Summaries;
 
 pub(super) struct State<'a> {
     pub(super) ir: &'a Ir,
     pub(super) options: &'a BufferizeOptions,
-    pub(super) calls: &'a CallGraph,
+    pub(super) summaries: &'a Summaries,
     /// The summaries so far of the recursive cycle that is being analysed.
     pub(super) provisional: HashMap<Op, Summary>,
     /// Whether this function is under `copy-before-write`.
@@ -26,19 +26,22 @@ pub(super) struct State<'a> {
     pub(super) classes: Classes,
     /// For each value, the first that is the same whole buffer. Empty until all is decided.
     pub(super) equivalents: Vec<ValueId>,
-    pub(super) write_positions: OnceCell<Vec<Position>>,
+    /// Where the in-place writes are, in rising order.
+    write_positions: OnceCell<Vec<Position>>,
 }
 
 impl<'a> State<'a> {
-    pub(super) fn new(ir: &'a Ir, options: &'a BufferizeOptions, calls: &'a CallGraph) -> Self {
+    pub(super) fn new(ir: &'a Ir, options: &'a BufferizeOptions, summaries: &'a Summaries) -> Self {
+        let mut graph = Graph::default();
+        graph.reserve(ir.ops_made());
         State {
             ir,
             options,
-            calls,
+            summaries,
             provisional: HashMap::new(),
             copy_before_write: false,
             extra_steps: 0,
-            graph: Graph::default(),
+            graph,
             places: Places::default(),
             classes: Classes::default(),
             equivalents: Vec::new(),
@@ -70,8 +73,8 @@ impl Analysis for State<'_> {
     }
 
     fn summary(&self, call: Op) -> Option<&Summary> {
-        let callee = self.calls.callee(call)?;
-        self.calls.summary(callee).or_else(|| self.provisional.get(&callee))
+        let callee = self.summaries.calls.callee(call)?.0;
+        self.summaries.get(callee).or_else(|| self.provisional.get(&callee))
     }
 
     fn access(&self, operand: Use) -> Access {
@@ -80,7 +83,8 @@ impl Analysis for State<'_> {
 
     fn aliasing_values(&self, operand: Use) -> Aliases {
         let edges = self.graph.operand_id(operand).map_or(&[][..], |id| self.graph.outgoing(id));
-        edges.iter().fold(Aliases::none(), |all, edge| all.and(self.graph[edge.to].value, edge.relation, edge.definite))
+        let to_tensors = edges.iter().filter(|edge| self.graph[edge.to].value.ty(self.ir).is_tensor());
+        to_tensors.fold(Aliases::none(), |all, edge| all.and(self.graph[edge.to].value, edge.relation, edge.definite))
     }
 
     fn aliasing_operands(&self, value: Value) -> Vec<Use> {
@@ -97,14 +101,17 @@ impl Analysis for State<'_> {
     }
 
     fn has_writes(&self, region: Region) -> bool {
+        // Until all is decided, any write may still be in place.
+        if self.equivalents.is_empty() {
+            return true;
+        }
+        let Some(region) = self.graph.region_of(self.ir, region) else { return false };
         let positions = self.write_positions.get_or_init(|| {
             let writes = self.graph.operands.iter().filter(|it| it.access.writes() && it.decision == Decision::InPlace);
             writes.map(|operand| self.graph[operand.op].write).collect()
         });
-        self.equivalents.is_empty()
-            || self.graph.region_of(self.ir, region).is_some_and(|node| {
-                positions.get(positions.partition_point(|&at| at < node.start)).is_some_and(|&at| at <= node.end)
-            })
+        let next = positions.partition_point(|&position| position < region.start);
+        positions.get(next).is_some_and(|&position| position <= region.end)
     }
 
     fn is_undefined(&self, value: Value) -> bool {
@@ -131,9 +138,10 @@ impl Analysis for State<'_> {
         let (Some(class), Some(region)) = (self.class_of(value), self.graph.region_of(self.ir, region)) else {
             return false;
         };
-        let (position, only) = self.classes.first_definition(class);
-        position > region.start
-            || (position == region.start && only.is_some_and(|it| Some(self.graph[it].value) == except))
+        let first = self.classes.first_definition(class);
+        // The region's arguments are defined at its start.
+        let is_only_exception = first.only.is_some_and(|only| Some(self.graph[only].value) == except);
+        first.position > region.start || (first.position == region.start && is_only_exception)
     }
 
     fn explain_origin(&self, value: Value, error: Diagnostic) -> Diagnostic {

@@ -1,10 +1,15 @@
 //! What callers need to know of a function.
+//!
+//! A function is analysed as if its arguments were buffers of their own, which it may overwrite. Each call makes that
+//! true: it reads, writes and aliases its operands as the summary says, so the caller copies one that is still needed,
+//! or is passed twice.
 
 use hashbrown::HashMap;
-use tenbuf_ir::Ir;
 use tenbuf_ir::bufferize::{Access, Analysis, Relation, ResultSummary, Summary};
 use tenbuf_ir::interfaces::Function;
+use tenbuf_ir::{Ir, Type, Value};
 
+use super::graph::ValueId;
 use super::queries::State;
 
 /// The access that `bufferization.access` declares for an argument.
@@ -13,7 +18,7 @@ fn declared_access(ir: &Ir, function: Function, argument: usize) -> Option<Acces
     Some(Access::new(word.starts_with("read"), word.ends_with("write")))
 }
 
-fn tensor_positions(types: &[tenbuf_ir::Type]) -> impl Iterator<Item = usize> + Clone {
+fn tensor_positions(types: &[Type]) -> impl Iterator<Item = usize> {
     (0..types.len()).filter(|&index| types[index].is_tensor())
 }
 
@@ -26,22 +31,24 @@ pub(super) fn harmless(ir: &Ir, function: Function) -> Summary {
     summary
 }
 
-/// The summary of a function whose body is not looked at. One that is only declared is trusted to return
-/// writable buffers, as upstream's calling convention has it.
+/// The summary of a function whose body is not looked at: any result may be any argument, or another result.
 pub(super) fn opaque(ir: &Ir, function: Function) -> Summary {
-    let (mut summary, results) = (harmless(ir, function), tensor_positions(function.outputs(ir)));
+    let mut summary = harmless(ir, function);
+    let results: Vec<usize> = tensor_positions(function.outputs(ir)).collect();
     for argument in tensor_positions(function.inputs(ir)) {
         summary.access[argument] = declared_access(ir, function, argument).unwrap_or(Access::ReadWrite);
-        summary.aliases[argument] = results.clone().collect();
+        summary.aliases[argument] = results.clone();
     }
-    for result in results.clone() {
-        summary.results[result].shares_with = results.clone().next().filter(|&first| first != result);
+    for &result in &results {
+        summary.results[result].shares_with = Some(results[0]).filter(|&first| first != result);
+        // A body may return a constant. A declaration is trusted to return writable buffers, as upstream's calling
+        // convention has it.
         summary.results[result].read_only = !function.is_external(ir);
     }
     summary
 }
 
-/// Makes `summary` also allow all that `other` does, and drops what it says of equivalence.
+/// Makes `summary` also allow all that `other` does.
 pub(super) fn widen(summary: &mut Summary, other: &Summary) {
     for (mine, theirs) in summary.access.iter_mut().zip(&other.access) {
         *mine = Access::new(mine.reads() || theirs.reads(), mine.writes() || theirs.writes());
@@ -53,52 +60,55 @@ pub(super) fn widen(summary: &mut Summary, other: &Summary) {
     }
     for (index, theirs) in other.results.iter().enumerate() {
         summary.results[index].read_only |= theirs.read_only;
+        // That a result is always an argument is a promise, which a later round could break.
         summary.results[index].equivalent = None;
-        theirs.shares_with.into_iter().for_each(|earlier| share(&mut summary.results, earlier, index));
+        if let Some(earlier) = theirs.shares_with {
+            share(&mut summary.results, earlier, index);
+        }
     }
 }
 
 /// Records that two results may be one buffer. `shares_with` is the parent link of a union-find.
-fn share(results: &mut [ResultSummary], a: usize, b: usize) {
-    let root =
-        |result: usize| std::iter::successors(Some(result), |&it| results[it].shares_with).last().unwrap_or(result);
-    let (a, b) = (root(a), root(b));
-    if a != b {
-        results[a.max(b)].shares_with = Some(a.min(b));
+fn share(results: &mut [ResultSummary], left: usize, right: usize) {
+    let root = |mut result: usize| {
+        while let Some(earlier) = results[result].shares_with {
+            result = earlier;
+        }
+        result
+    };
+    let (left, right) = (root(left), root(right));
+    if left != right {
+        results[left.max(right)].shares_with = Some(left.min(right));
     }
 }
 
 impl State<'_> {
     /// The summary of `function`, which has just been analysed.
     pub(super) fn summarize(&self, function: Function) -> Summary {
-        let (ir, graph) = (self.ir, &self.graph);
-        let (mut summary, arguments) = (harmless(ir, function), function.body(ir).arguments(ir));
-        let id = |value| graph.value_id(value).expect("every tensor of the function has a node");
-        let mut arguments_by_class: HashMap<_, Vec<usize>> = HashMap::new();
+        let ir = self.ir;
+        let arguments = function.body(ir).arguments(ir);
+        let mut summary = harmless(ir, function);
+        let mut arguments_by_class: HashMap<ValueId, Vec<usize>> = HashMap::new();
         for index in tensor_positions(function.inputs(ir)) {
-            let found = || Access::new(self.is_read(arguments[index]), self.is_written(arguments[index]));
-            summary.access[index] = declared_access(ir, function, index).unwrap_or_else(found);
-            arguments_by_class.entry(self.classes.find(id(arguments[index]))).or_default().push(index);
+            let argument = arguments[index];
+            let found = Access::new(self.is_read(argument), self.is_written(argument));
+            summary.access[index] = declared_access(ir, function, index).unwrap_or(found);
+            arguments_by_class.entry(self.classes.find(self.node(argument))).or_default().push(index);
         }
         for (number, exit) in function.returns(ir).enumerate() {
             let mut first_of_class = HashMap::new();
             for index in tensor_positions(function.outputs(ir)) {
-                let value = id(exit.operand(ir, index));
-                let (class, whole) = (self.classes.find(value), &graph[self.equivalents[value.0 as usize]]);
-                arguments_by_class
-                    .get(&class)
-                    .into_iter()
-                    .flatten()
-                    .for_each(|&argument| summary.aliases[argument].push(index));
+                let returned = self.node(exit.operand(ir, index));
+                let class = self.classes.find(returned);
+                for &argument in arguments_by_class.get(&class).into_iter().flatten() {
+                    summary.aliases[argument].push(index);
+                }
                 share(&mut summary.results, *first_of_class.entry(class).or_insert(index), index);
-                let relation =
-                    if whole.place == graph[value].place { Relation::Equivalent } else { Relation::Reshaped };
-                let equivalent = Some(whole.value.position(ir))
-                    .filter(|&it| arguments.get(it) == Some(&whole.value))
-                    .map(|it| (it, relation));
                 let result = &mut summary.results[index];
-                result.equivalent = equivalent.filter(|_| number == 0 || result.equivalent == equivalent);
                 result.read_only |= self.classes.read_only(class).is_some();
+                // It is always an argument only if every return agrees.
+                let equivalent = self.equivalent_argument(returned, arguments);
+                result.equivalent = if number == 0 || result.equivalent == equivalent { equivalent } else { None };
             }
         }
         for results in &mut summary.aliases {
@@ -106,5 +116,20 @@ impl State<'_> {
             results.dedup();
         }
         summary
+    }
+
+    fn node(&self, tensor: Value) -> ValueId {
+        self.graph.value_id(tensor).expect("every tensor of the function has a node")
+    }
+
+    /// Which of `arguments` has the whole buffer of `value`, and in what shape.
+    fn equivalent_argument(&self, value: ValueId, arguments: &[Value]) -> Option<(usize, Relation)> {
+        let whole = &self.graph[self.equivalents[value.index()]];
+        let position = whole.value.position(self.ir);
+        if arguments.get(position) != Some(&whole.value) {
+            return None;
+        }
+        let has_same_shape = whole.place == self.graph[value].place;
+        Some((position, if has_same_shape { Relation::Equivalent } else { Relation::Reshaped }))
     }
 }

@@ -8,10 +8,13 @@ use hashbrown::HashSet;
 use tenbuf_dialect_scf as scf;
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::{Branch, Edge, Function, RegionFlow};
-use tenbuf_ir::{Block, Builder, Diagnostic, Dict, InsertPoint, Ir, Op, Region, Result, Symbols, Type, Value};
+use tenbuf_ir::{
+    Block, Builder, CallGraph, Diagnostic, Dict, InsertPoint, Ir, Op, Region, Result, Symbols, Type, Value,
+};
 
 use super::clone::owned_copy;
 use super::flag::{Flag, buffers};
+use super::shifts::shifts_address;
 
 /// The functions that return ownership flags, and the calls to them.
 #[derive(Default)]
@@ -20,24 +23,19 @@ pub(super) struct Flagged(HashSet<Op>);
 impl Flagged {
     /// Every private function with a body whose uses are all calls.
     pub fn private_functions(ir: &Ir, functions: &[Function]) -> Self {
-        let symbols = Symbols::new(ir);
-        let is_private = |function: &&Function| {
-            !function.is_external(ir)
-                && function.0.attr(ir, "sym_visibility").and_then(|it| it.as_str()) == Some("private")
-        };
-        let mut flagged: HashSet<Op> = functions.iter().filter(is_private).map(|function| function.0).collect();
-        let mut calls = Vec::new();
-        for op in ir.root().walk(ir) {
-            if let Some(callee) = Function::called_by(ir, op, &symbols) {
-                calls.push((op, callee.0));
-            } else if op.result_types(ir).any(|ty| ty.signature().is_some()) {
-                for target in op.attrs(ir).entries().iter().filter_map(|&(_, attr)| symbols.resolve(ir, op, attr)) {
-                    flagged.remove(&target);
-                }
+        let mut flagged = HashSet::new();
+        // A caller finds the owner of a borrowed result by its address, which a shifted view does not have.
+        if functions.iter().flat_map(|function| function.0.walk(ir)).any(|op| shifts_address(ir, op)) {
+            return Flagged(flagged);
+        }
+        let calls = CallGraph::new(ir, &Symbols::new(ir));
+        for &function in functions {
+            let is_private = function.0.attr(ir, "sym_visibility").and_then(|it| it.as_str()) == Some("private");
+            if is_private && !calls.is_address_taken(function) {
+                flagged.insert(function.0);
+                flagged.extend(calls.calls_to(function.0));
             }
         }
-        calls.retain(|(_, callee)| flagged.contains(callee));
-        flagged.extend(calls.into_iter().map(|(call, _)| call));
         Flagged(flagged)
     }
 
@@ -78,9 +76,13 @@ fn values_before(ir: &mut Ir, op: Op, flags: &[Flag]) -> Vec<Value> {
 
 /// Appends `flags` to the operands of a terminator.
 pub(super) fn append_flags(ir: &mut Ir, terminator: Op, flags: &[Flag]) {
-    if !flags.is_empty() {
-        let flags = values_before(ir, terminator, flags);
-        let operands = [terminator.operands(ir), &flags].concat();
+    let flags = values_before(ir, terminator, flags);
+    append_operands(ir, terminator, &flags);
+}
+
+pub(super) fn append_operands(ir: &mut Ir, terminator: Op, values: &[Value]) {
+    if !values.is_empty() {
+        let operands = [terminator.operands(ir), values].concat();
         ir.set_operands(terminator, &operands);
     }
 }
@@ -114,34 +116,45 @@ pub(super) fn pad_branches(ir: &mut Ir, region: Region) {
     }
 }
 
+/// A terminator that leaves a region.
+#[derive(Clone)]
+pub(super) struct Exit {
+    pub terminator: Op,
+    /// The buffers that it hands on.
+    pub buffers: Vec<Value>,
+}
+
 /// The buffers that an op with regions passes around.
 #[derive(Default)]
 pub(super) struct Passage {
-    /// Each terminator that leaves a region, once, with the buffers that it hands on.
-    pub exits: Vec<(Op, Vec<Value>)>,
+    /// The buffers that the op itself passes in.
+    pub entering: Vec<Value>,
     /// The arguments of the regions that receive buffers.
     pub arguments: Vec<Value>,
-    /// How many buffers the op itself passes in.
-    entering: usize,
+    /// Each terminator that hands on a buffer, once.
+    pub exits: Vec<Exit>,
 }
 
 impl Passage {
     /// The passage through `op`; empty if it does not describe its control flow.
     pub fn of(ir: &Ir, op: Op) -> Self {
-        let (mut passage, mut seen) = (Passage::default(), HashSet::new());
+        let mut passage = Passage::default();
+        // Several edges may enter one region, or start at one terminator. They pass the same values.
+        let mut seen_regions = HashSet::new();
+        let mut seen_terminators = HashSet::new();
         let edges = op.model::<dyn RegionFlow>(ir).map(|flow| flow.edges(ir, op)).unwrap_or_default();
         for Edge { from, operands, to, inputs, .. } in edges {
             let passed = buffers(ir, operands.values(ir));
             if passed.is_empty() {
                 continue;
             }
-            if to.is_some() && seen.insert((None, to)) {
+            if to.is_some_and(|region| seen_regions.insert(region)) {
                 passage.arguments.extend(buffers(ir, &inputs));
             }
             if from == op {
-                passage.entering = passed.len();
-            } else if seen.insert((Some(from), None)) {
-                passage.exits.push((from, passed));
+                passage.entering = passed;
+            } else if seen_terminators.insert(from) {
+                passage.exits.push(Exit { terminator: from, buffers: passed });
             }
         }
         passage
@@ -149,14 +162,14 @@ impl Passage {
 
     /// The passage out of a function.
     pub fn returning(ir: &Ir, function: Function) -> Self {
-        let exits = function.returns(ir).map(|end| (end, buffers(ir, end.operands(ir)))).collect();
-        Passage { exits, ..Self::default() }
+        let exit = |terminator: Op| Exit { terminator, buffers: buffers(ir, terminator.operands(ir)) };
+        Passage { exits: function.returns(ir).map(exit).collect(), ..Self::default() }
     }
 
     /// Gives each of the arguments a flag, which starts false.
     pub fn flag_arguments(&self, ir: &mut Ir, op: Op) -> Vec<(Value, Flag)> {
-        if let Some(flow) = op.model::<dyn RegionFlow>(ir).filter(|_| self.entering > 0) {
-            let borrowed = values_before(ir, op, &vec![Flag::False; self.entering]);
+        if let Some(flow) = op.model::<dyn RegionFlow>(ir).filter(|_| !self.entering.is_empty()) {
+            let borrowed = values_before(ir, op, &vec![Flag::False; self.entering.len()]);
             flow.append_operands(ir, op, &borrowed);
         }
         let flagged = |&argument: &Value| Some((argument, add_argument_flag(ir, argument.block(ir)?, argument)));
@@ -191,8 +204,15 @@ pub(super) fn owned_or_copy(b: &mut Builder, buffer: Value, owned: Flag) -> Resu
         Flag::False => return owned_copy(b, buffer),
         Flag::Dynamic(condition) => condition,
     };
-    let (ty, mut failure) = (buffer.ty(b), Ok(()));
-    let copy = |b: &mut Builder| vec![owned_copy(b, buffer).map_err(|error| failure = Err(error)).unwrap_or(buffer)];
+    let ty = buffer.ty(b);
+    let mut failure = Ok(());
+    let copy = |b: &mut Builder| match owned_copy(b, buffer) {
+        Ok(copy) => vec![copy],
+        Err(error) => {
+            failure = Err(error);
+            vec![buffer]
+        }
+    };
     let choice = scf::if_else(b, condition, &[ty], |_| vec![buffer], copy);
     failure.map(|()| choice.result(b, 0))
 }

@@ -6,6 +6,8 @@ use tenbuf_dialect_scf as scf;
 use tenbuf_ir::interfaces::EffectKind;
 use tenbuf_ir::{Attr, Builder, Ir, Mixed, Type, Value};
 
+use super::shifts::Shifts;
+
 /// An `i1` that costs no op while it is constant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Flag {
@@ -62,8 +64,8 @@ impl Flag {
     }
 
     /// Whether the addresses of the allocations under two buffers compare this way.
-    pub fn compare(b: &mut Builder, predicate: Predicate, left: Value, right: Value) -> Self {
-        let (left, right) = (memref::aligned_pointer(b, left), memref::aligned_pointer(b, right));
+    pub fn compare(b: &mut Builder, shifts: &Shifts, predicate: Predicate, left: Value, right: Value) -> Self {
+        let [left, right] = [left, right].map(|buffer| shifts.address(b, buffer));
         Self::Dynamic(arith::cmpi(b, predicate, left, right))
     }
 }

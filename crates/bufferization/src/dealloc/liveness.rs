@@ -1,117 +1,140 @@
 //! Which buffers of a region are live where each of its blocks starts.
 //!
 //! **Cost:** the size of the answer. Each buffer walks back from its uses to its definition. A buffer that would be
-//! live through very many blocks may skip them instead, and show up again at a block that every run passes once.
+//! live through very many blocks may *skip* them instead: from one *bottleneck*, a block that every run passes exactly
+//! once, to the first bottleneck after its last use. It is freed there, which may be a few blocks late.
 
 use hashbrown::{HashMap, HashSet};
-use tenbuf_ir::{Block, Cfg, Ir, Region};
+use tenbuf_buffers::{Buffer, Origins};
+use tenbuf_ir::{Block, Budget, Cfg, Ir, Region};
 
-use super::origins::{Node, Origins};
-
-/// A buffer skips no fewer blocks than this.
-const SHORTEST_SKIP: usize = 100;
+/// Through how many blocks a buffer is followed before it may skip them. Below that it is freed where upstream frees it.
+const FOLLOWED_BLOCKS: Budget = Budget::new("blocks that a buffer is followed through", 100);
 
 /// The live buffers of one region, as it was before any rewriting.
 #[derive(Default)]
 pub(super) struct Liveness {
-    live_in: HashMap<Block, Vec<Node>>,
-    predecessors: HashMap<Block, usize>,
-    skipping: HashSet<Node>,
-    arriving: HashMap<Block, Vec<Node>>,
+    live_in: HashMap<Block, Vec<Buffer>>,
+    predecessor_counts: HashMap<Block, usize>,
+    skipping: HashSet<Buffer>,
+    arriving: HashMap<Block, Vec<Buffer>>,
+}
+
+/// A block, by its rank in reverse post-order, that keeps a buffer alive.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct BlockUse {
+    buffer: Buffer,
+    rank: usize,
 }
 
 impl Liveness {
-    /// A use of a node keeps `kept(node)` alive. Only buffers defined directly in `region` are followed.
+    /// A use of a buffer keeps `kept_alive(buffer)` alive. Only buffers defined directly in `region` are followed.
     /// Only one that `may_skip` does; the blocks between must have no use for its ownership.
     pub fn new(
         ir: &Ir,
         origins: &Origins,
         region: Region,
-        kept: impl Fn(Node) -> Option<Node>,
-        may_skip: impl Fn(Node) -> bool,
+        kept_alive: impl Fn(Buffer) -> Option<Buffer>,
+        may_skip: impl Fn(Buffer) -> bool,
     ) -> Self {
+        let mut liveness = Self::default();
         if region.is_empty(ir) || region.only_block(ir).is_some() {
-            return Self::default();
+            return liveness;
         }
         let cfg = Cfg::new(ir, region);
-        let home = |node| origins.value(node).block(ir).filter(|block| block.region(ir) == Some(region));
-        let mut uses = Vec::new();
-        for node in origins.span(region) {
-            let Some(kept) = kept(node).filter(|&kept| home(kept).is_some()) else { continue };
-            for user in origins.value(node).users(ir) {
-                let outer = user.ancestors(ir).find(|op| op.parent_region(ir) == Some(region));
-                uses.extend(outer.and_then(|op| cfg.rank(op.block(ir)?)).map(|rank| (kept, rank)));
-            }
-        }
-        uses.sort_unstable();
         let ranks = |&block| cfg.predecessors(block).iter().filter_map(|&from| cfg.rank(from)).collect();
         let predecessors: Vec<Vec<usize>> = cfg.order().iter().map(ranks).collect();
-        let (mut live_in, mut pending) = (vec![Vec::new(); predecessors.len()], Vec::new());
-        let (gates, mut skipping, mut arriving) = (gates(ir, &cfg), HashSet::new(), HashMap::<_, Vec<_>>::new());
-        for uses in uses.chunk_by(|a, b| a.0 == b.0) {
-            let (node, last) = uses[uses.len() - 1];
-            let defined = home(node).and_then(|block| cfg.rank(block));
-            if defined.is_some_and(|rank| rank + SHORTEST_SKIP < last && gates.binary_search(&rank).is_ok())
-                && let Some(&gate) = gates.get(gates.partition_point(|&gate| gate < last))
-                && may_skip(node)
+        let bottlenecks = bottlenecks(ir, &cfg);
+        let mut live_in = vec![Vec::new(); predecessors.len()];
+        let mut pending = Vec::new();
+        // The buffers come in rising order, so each list of `live_in` does, and ends in the present one if it has it.
+        for uses in block_uses(ir, origins, region, &cfg, kept_alive).chunk_by(|a, b| a.buffer == b.buffer) {
+            let BlockUse { buffer, rank: last_use } = uses[uses.len() - 1];
+            let home = origins.value(buffer).block(ir).and_then(|block| cfg.rank(block));
+            let is_far = home.is_some_and(|home| home.saturating_add(FOLLOWED_BLOCKS.limit()) < last_use);
+            if is_far
+                && home.is_some_and(|home| bottlenecks.binary_search(&home).is_ok())
+                && let Some(&arrival) = bottlenecks.get(bottlenecks.partition_point(|&rank| rank < last_use))
+                && may_skip(buffer)
             {
-                skipping.insert(node);
-                arriving.entry(cfg.order()[gate]).or_default().push(node);
+                liveness.skipping.insert(buffer);
+                liveness.arriving.entry(cfg.order()[arrival]).or_default().push(buffer);
                 continue;
             }
-            pending.extend(uses.iter().map(|&(_, rank)| rank));
+            pending.extend(uses.iter().map(|it| it.rank));
             while let Some(rank) = pending.pop() {
-                if Some(rank) != defined && live_in[rank].last() != Some(&node) {
-                    live_in[rank].push(node);
+                if Some(rank) != home && live_in[rank].last() != Some(&buffer) {
+                    live_in[rank].push(buffer);
                     pending.extend(&predecessors[rank]);
                 }
             }
         }
-        Liveness {
-            skipping,
-            arriving,
-            live_in: cfg.order().iter().copied().zip(live_in).collect(),
-            predecessors: cfg.order().iter().map(|&block| (block, cfg.predecessors(block).len())).collect(),
-        }
+        liveness.live_in = cfg.order().iter().copied().zip(live_in).collect();
+        liveness.predecessor_counts = cfg.order().iter().map(|&block| (block, cfg.predecessors(block).len())).collect();
+        liveness
     }
 
     /// The buffers that are live at the start of `block`, in rising order, without its arguments.
-    pub fn live_in(&self, block: Block) -> &[Node] {
+    pub fn live_in(&self, block: Block) -> &[Buffer] {
         self.live_in.get(&block).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether `node` is left out of all blocks but the one at which it [arrives](Self::arriving), after its last use.
-    pub fn skips(&self, node: Node) -> bool {
-        self.skipping.contains(&node)
+    /// Whether `buffer` is left out of all blocks but the one at which it [arrives](Self::arriving), after its last use.
+    pub fn skips(&self, buffer: Buffer) -> bool {
+        self.skipping.contains(&buffer)
     }
 
     /// The skipping buffers that die in `block`.
-    pub fn arriving(&self, block: Block) -> &[Node] {
+    pub fn arriving(&self, block: Block) -> &[Buffer] {
         self.arriving.get(&block).map_or(&[], Vec::as_slice)
     }
 
     /// Whether only one edge leads to `block`.
     pub fn has_one_way_in(&self, block: Block) -> bool {
-        self.predecessors.get(&block) == Some(&1)
+        self.predecessor_counts.get(&block) == Some(&1)
     }
 }
 
+/// The uses of the buffers that are defined directly in `region`, sorted.
+fn block_uses(
+    ir: &Ir,
+    origins: &Origins,
+    region: Region,
+    cfg: &Cfg,
+    kept_alive: impl Fn(Buffer) -> Option<Buffer>,
+) -> Vec<BlockUse> {
+    let is_own = |buffer| origins.value(buffer).block(ir).is_some_and(|block| block.region(ir) == Some(region));
+    let mut uses = Vec::new();
+    for used in origins.inside(region) {
+        let Some(buffer) = kept_alive(used).filter(|&buffer| is_own(buffer)) else { continue };
+        for user in origins.value(used).users(ir) {
+            let outer = user.ancestors(ir).find(|op| op.parent_region(ir) == Some(region));
+            uses.extend(outer.and_then(|op| cfg.rank(op.block(ir)?)).map(|rank| BlockUse { buffer, rank }));
+        }
+    }
+    uses.sort_unstable();
+    uses
+}
+
 /// The ranks of the blocks that every run through the region passes exactly once: no edge leads past or back to them.
-fn gates(ir: &Ir, cfg: &Cfg) -> Vec<usize> {
+fn bottlenecks(ir: &Ir, cfg: &Cfg) -> Vec<usize> {
     let count = cfg.order().len();
+    // By how much the number of edges that pass over each rank differs from that of the rank before.
     let mut changes = vec![0isize; count + 1];
     for (from, block) in cfg.order().iter().enumerate() {
         let targets = block.successors(ir).iter().filter_map(|&next| cfg.rank(next));
-        for to in targets.chain(block.successors(ir).is_empty().then_some(count)) {
-            let (start, end) = if to > from { (from + 1, to) } else { (to, from + 1) };
-            changes[start] += 1;
-            changes[end] -= 1;
+        // To leave the region is to jump past its end.
+        let exit = block.successors(ir).is_empty().then_some(count);
+        for to in targets.chain(exit) {
+            let passed = if to > from { from + 1..to } else { to..from + 1 };
+            changes[passed.start] += 1;
+            changes[passed.end] -= 1;
         }
     }
-    let mut crossing = 0;
-    let is_gate = |&rank: &usize| {
-        crossing += changes[rank];
-        crossing == 0
+    let mut passing = 0;
+    let is_bottleneck = |&rank: &usize| {
+        passing += changes[rank];
+        passing == 0
     };
-    (0..count).filter(is_gate).collect()
+    (0..count).filter(is_bottleneck).collect()
 }

@@ -14,6 +14,7 @@ use tenbuf_dialect_scf as scf;
 use tenbuf_ir::{Builder, DYNAMIC, Ident, InsertPoint, Ir, Op, Result, Symbols, Type, Value, ensure};
 
 use super::flag::{Flag, free_if};
+use super::shifts::Shifts;
 
 /// Lowers every dealloc under `roots`.
 pub(super) fn lower(ir: &mut Ir, roots: &[Op]) -> Result<()> {
@@ -44,7 +45,8 @@ pub(super) fn lower(ir: &mut Ir, roots: &[Op]) -> Result<()> {
 
 fn lower_one(b: &mut Builder, buffer: Value, condition: Value, retained: &[Value]) -> Vec<Value> {
     let owned = Flag::of(b, condition);
-    let differs: Vec<Flag> = retained.iter().map(|&kept| Flag::compare(b, Predicate::Ne, buffer, kept)).collect();
+    let differs_from = |&kept: &Value| Flag::compare(b, &Shifts::default(), Predicate::Ne, buffer, kept);
+    let differs: Vec<Flag> = retained.iter().map(differs_from).collect();
     let is_dead = differs.iter().fold(Flag::True, |all, &differs| all.and(b, differs)).and(b, owned);
     free_if(b, is_dead, buffer);
     differs.into_iter().map(|differs| differs.not(b).and(b, owned).value(b)).collect()

@@ -3,6 +3,9 @@
 //! Ownership is the duty to free a buffer. Each block frees what it owns and does not hand on; where that is known only
 //! at run time, an `i1` travels with the buffer. A function never owns its arguments, and its caller owns its results.
 //!
+//! [`claims`] first checks what the input itself does about lifetimes. Then [`direct`] or [`ownership`] rewrites each
+//! function. `docs/design.md` argues why every buffer is freed once.
+//!
 //! Ops take part through their effects and through [`RegionFlow`](tenbuf_ir::interfaces::RegionFlow),
 //! [`Branch`](tenbuf_ir::interfaces::Branch) and [`Deallocation`](tenbuf_ir::interfaces::Deallocation).
 //!
@@ -10,30 +13,45 @@
 //! the option `direct`, which leaves out the flags and run-time comparisons that the rules of ownership make needless.
 
 mod boundary;
+mod claims;
 mod clone;
+mod containers;
 mod direct;
-mod existing;
+mod distinct;
 mod flag;
 mod liveness;
 mod lower;
-mod origins;
 mod ownership;
+mod pass;
+mod program_frees;
 mod realloc;
+mod release;
+mod shifts;
 mod simplify;
 
+use tenbuf_buffers::Origins;
 use tenbuf_ir::interfaces::Function;
-use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef, PassOptions, Pipeline};
+use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef, PassOptions};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
-use self::boundary::Flagged;
-pub(crate) use self::clone::fits_new_buffer;
-use self::origins::Origins;
+use self::pass::Deallocate;
+pub(crate) use self::pass::{Convention, DeallocationPipeline};
+use self::realloc::ExpandRealloc;
 
 const DYNAMIC_OWNERSHIP: OptionDef = OptionDef::flag(
     "private-function-dynamic-ownership",
     false,
     "Private functions return a flag with each buffer, in place of copying those that they do not own",
 );
+const DISTINCT_RESULTS: OptionDef =
+    OptionDef::flag("distinct-results", false, "Public functions never return one allocation twice");
+
+fn convention(options: &PassOptions) -> Convention {
+    Convention {
+        dynamic_ownership: options.flag(DYNAMIC_OWNERSHIP.name),
+        distinct_results: options.flag(DISTINCT_RESULTS.name),
+    }
+}
 
 /// A pass that is only a function of the IR and its roots.
 struct Rewrite<F>(F);
@@ -48,57 +66,20 @@ fn pass(run: impl Fn(&mut Ir, &[Op]) -> Result<()> + Send + Sync + 'static) -> R
     Ok(Box::new(Rewrite(run)))
 }
 
-/// The functions under `roots` that have a body, those inside other functions too.
-fn functions(ir: &Ir, roots: &[Op]) -> Vec<Function> {
-    let all = roots.iter().flat_map(|root| root.walk(ir)).filter_map(|op| Function::of(ir, op));
-    all.filter(|function| !function.is_external(ir)).collect()
-}
-
-fn deallocate(ir: &mut Ir, roots: &[Op], dynamic_ownership: bool, direct: bool) -> Result<()> {
-    let functions = functions(ir, roots);
-    let flagged = if dynamic_ownership { Flagged::private_functions(ir, &functions) } else { Flagged::default() };
-    let rewrite = if direct { direct::deallocate } else { ownership::deallocate };
-    let mut origins = Origins::default();
-    for function in functions {
-        origins.trace(ir, function, &|call| flagged.contains(call));
-        existing::honour(ir, function, &mut origins)?;
-        rewrite(ir, function, &origins, flagged.contains(function.0))?;
-        if flagged.contains(function.0) {
-            boundary::flag_signature(ir, function);
-        }
-    }
-    Ok(())
-}
-
-fn pipeline(options: &PassOptions) -> Result<Box<dyn Pass>, String> {
-    let dynamic_ownership = options.flag("private-function-dynamic-ownership");
-    let ownership = format!("direct=true private-function-dynamic-ownership={dynamic_ownership}");
-    let mut pipeline = Pipeline::new();
-    for (name, options) in [
-        ("expand-realloc", "emit-deallocs=false"),
-        ("canonicalize", ""),
-        ("ownership-based-buffer-deallocation", &ownership),
-        ("bufferization-lower-deallocations", ""),
-        ("cse", ""),
-        ("canonicalize", ""),
-    ] {
-        pipeline.push(name, options).map_err(|error| error.to_string())?;
-    }
-    Ok(Box::new(pipeline))
-}
-
 register_pass!(
-    PassDef::new("buffer-deallocation-pipeline", "Free every buffer, with `memref.dealloc`", pipeline)
-        .with_options(&[DYNAMIC_OWNERSHIP])
+    PassDef::new(DeallocationPipeline::NAME, "Free every buffer, with `memref.dealloc`", |options| {
+        Ok(Box::new(DeallocationPipeline::new(convention(options))?))
+    })
+    .with_options(&[DYNAMIC_OWNERSHIP, DISTINCT_RESULTS])
 );
 
 register_pass!(
     PassDef::new("ownership-based-buffer-deallocation", "Free every buffer, with `bufferization.dealloc`", |options| {
-        let (dynamic_ownership, direct) = (options.flag("private-function-dynamic-ownership"), options.flag("direct"));
-        pass(move |ir, roots| deallocate(ir, roots, dynamic_ownership, direct))
+        Ok(Box::new(Deallocate { convention: convention(options), direct: options.flag("direct") }))
     })
     .with_options(&[
         DYNAMIC_OWNERSHIP,
+        DISTINCT_RESULTS,
         OptionDef::flag(
             "direct",
             false,
@@ -113,7 +94,9 @@ register_pass!(PassDef::new(
     |_| pass(|ir, roots| {
         let mut origins = Origins::default();
         tenbuf_ir::rewrite::fold(ir, roots);
-        functions(ir, roots).into_iter().for_each(|function| simplify::simplify(ir, function, &mut origins));
+        for function in Function::definitions(ir, roots) {
+            simplify::simplify(ir, function, &mut origins);
+        }
         tenbuf_ir::rewrite::fold(ir, roots);
         Ok(())
     })
@@ -136,11 +119,17 @@ register_pass!(PassDef::new(
 
 register_pass!(
     PassDef::new("expand-realloc", "Expand `memref.realloc` into an allocation and a copy", |options| {
-        let emit_deallocs = options.flag("emit-deallocs");
-        pass(move |ir, roots| {
-            roots.iter().for_each(|&root| realloc::expand(ir, root, emit_deallocs));
-            Ok(())
-        })
+        Ok(Box::new(ExpandRealloc {
+            emit_deallocs: options.flag("emit-deallocs"),
+            adopt_frees: options.flag("adopt-frees"),
+        }))
     })
-    .with_options(&[OptionDef::flag("emit-deallocs", true, "Free the old buffer when a new one is made")])
+    .with_options(&[
+        OptionDef::flag("emit-deallocs", true, "Free the old buffer when a new one is made"),
+        OptionDef::flag(
+            "adopt-frees",
+            false,
+            "Remove the frees of reallocated buffers, for deallocation to place anew"
+        ),
+    ])
 );

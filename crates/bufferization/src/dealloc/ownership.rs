@@ -9,15 +9,15 @@
 //! **Cost:** linear in the output, which lists each live buffer once for each edge.
 
 use hashbrown::HashMap;
+use tenbuf_buffers::{Kind, Kinds, Origins, inner_regions, reachable_blocks};
 use tenbuf_dialect_bufferization as bufferization;
 use tenbuf_dialect_cf as cf;
 use tenbuf_ir::interfaces::{Deallocation, Function};
 use tenbuf_ir::{Block, Builder, InsertPoint, Ir, Op, Region, Result, Value, with_stack};
 
-use super::boundary::{self, Passage};
+use super::boundary::{self, Exit, Passage};
 use super::flag::{Flag, base, buffers};
 use super::liveness::Liveness;
-use super::origins::{Kind, Kinds, Origins, inner_regions, reachable_blocks};
 
 /// The buffers that a block may have to free, each with its flag.
 type Owners = Vec<(Value, Flag)>;
@@ -42,11 +42,12 @@ pub(super) fn deallocate(ir: &mut Ir, function: Function, origins: &Origins, fla
 
 impl Rewriter<'_> {
     fn regions(&mut self, ir: &mut Ir, op: Op, passage: Passage) -> Result<()> {
-        self.exits.extend(passage.exits.iter().cloned());
+        self.exits.extend(passage.exits.iter().map(|exit| (exit.terminator, exit.buffers.clone())));
         for region in op.regions(ir).to_vec() {
             with_stack(|| self.region(ir, region))?;
         }
-        for (end, _) in passage.exits {
+        // An exit that is never reached must still fit the results that the op has gained.
+        for Exit { terminator: end, .. } in passage.exits {
             if let Some(unreached) = self.exits.remove(&end).filter(|_| self.owns_results != Some(op)) {
                 boundary::append_flags(ir, end, &vec![Flag::False; unreached.len()]);
             }
@@ -91,7 +92,7 @@ impl Rewriter<'_> {
 
     fn op(&mut self, ir: &mut Ir, op: Op, region: Region, owners: &mut Owners) -> Result<()> {
         let results = buffers(ir, op.results(ir));
-        let kind = |result| self.origins.node(result).map(|node| self.origins.kind(node));
+        let kind = |result| self.origins.buffer(result).map(|node| self.origins.kind(node));
         let mut has_flags = results.first().and_then(|&first| kind(first)) == Some(Kind::FlaggedCall);
         if !inner_regions(ir, op).is_empty() {
             let passage = Passage::of(ir, op);
@@ -102,23 +103,24 @@ impl Rewriter<'_> {
         let mut added = boundary::add_result_flags(ir, op, if has_flags { results.len() } else { 0 }).into_iter();
         for result in results {
             let is_new =
-                matches!(self.origins.node(result).map(|it| self.origins.kind(it)), Some(Kind::Heap | Kind::Call));
+                matches!(self.origins.buffer(result).map(|it| self.origins.kind(it)), Some(Kind::Heap | Kind::Call));
             let own = added.next().or(is_new.then_some(Flag::True));
             owners.extend(own.map(|flag| (result, flag)));
-            let flag = own.unwrap_or_else(|| self.inherited(ir, op, region));
+            let flag = own.unwrap_or_else(|| self.inherited(ir, result, region));
             self.flags.insert(result, flag);
         }
         Ok(())
     }
 
     /// The flag of a result that is one of the op's operands, or a view of one.
-    fn inherited(&self, ir: &mut Ir, op: Op, region: Region) -> Flag {
+    fn inherited(&self, ir: &mut Ir, result: Value, region: Region) -> Flag {
+        let op = result.owner(ir);
         match op.model::<dyn Deallocation>(ir).and_then(|model| model.choice(ir, op)) {
             Some([condition, first, second]) => {
                 let [first, second] = [first, second].map(|buffer| self.flag(ir, buffer, region));
                 Flag::select(&mut Builder::after(ir, op), condition, first, second)
             }
-            None => op.view_source(ir).map_or(Flag::False, |source| self.flag(ir, source, region)),
+            None => result.view_source(ir).map_or(Flag::False, |source| self.flag(ir, source, region)),
         }
     }
 
@@ -127,8 +129,9 @@ impl Rewriter<'_> {
         let b = &mut boundary::before_end(ir, block);
         let end = if let InsertPoint::Before(end) = b.at { Some(end) } else { None };
         let Some((end, passed)) = end.and_then(|end| self.exits.remove_entry(&end)) else {
-            let may_own =
-                |&value: &Value| self.origins.node(value).is_some_and(|it| self.origins.kinds(it).meets(Kinds::OWNED));
+            let may_own = |&value: &Value| {
+                self.origins.buffer(value).is_some_and(|it| self.origins.kinds(it).meets(Kinds::OWNED))
+            };
             if let Some(end) = end.filter(|end| owns_any(&owners) && end.operands(b).iter().any(may_own)) {
                 return Err(boundary::untraceable(b, end));
             }
@@ -153,42 +156,47 @@ impl Rewriter<'_> {
 
     /// Ends a block in a branch, with one dealloc for each edge.
     fn branch(&mut self, ir: &mut Ir, branch: Op, owners: &Owners, liveness: &Liveness) {
-        let (mut passed, successors) = (boundary::passed_values(ir, branch), branch.successors(ir).to_vec());
+        let mut passed = boundary::passed_values(ir, branch);
+        let successors = branch.successors(ir).to_vec();
         let condition = branch.model::<dyn Deallocation>(ir).and_then(|model| model.branch_condition(ir, branch));
         let b = &mut Builder::before(ir, branch);
         let block = b.at.block(b);
+        // The flags with which the buffers that this block defines leave it.
         let mut leaving: HashMap<Value, Flag> = HashMap::new();
-        let is_split = successors.len() > 1 && condition.is_none();
-        if is_split {
-            // Without a condition for each edge, the frees go on the edges. The flags are needed before those.
+        // Without a condition for each edge, the frees go in new blocks on the edges. The flags must dominate all later
+        // blocks, so they are found before the branch.
+        let needs_detours = successors.len() > 1 && condition.is_none();
+        if needs_detours {
             let mut live: Vec<Value> = successors.iter().flat_map(|&to| self.live_in(b, liveness, to)).collect();
             live.retain(|value| value.block(b) == Some(block));
-            let all: Vec<Value> = live.iter().copied().chain(owners.iter().map(|it| it.0)).collect();
-            if !live.is_empty() {
-                leaving.extend(live.into_iter().zip(dealloc(b, owners, Flag::True, &all)));
-            }
+            leaving.extend(ask_flags(b, owners, live));
         }
-        for (index, (&successor, values)) in successors.iter().zip(&mut passed).enumerate() {
-            let (handed, live) = (buffers(b, values), self.live_in(b, liveness, successor));
+        for (edge, (&successor, values)) in successors.iter().zip(&mut passed).enumerate() {
+            let handed = buffers(b, values);
+            let live = self.live_in(b, liveness, successor);
             let retained = [&handed[..], &live].concat();
-            if is_split && owns_any(owners) {
+            if needs_detours && owns_any(owners) {
                 let detour = b.new_block();
                 b.move_block_after(detour, block);
-                b.set_successor(branch, index, detour);
+                b.set_successor(branch, edge, detour);
                 let b = &mut b.inside(detour);
                 let flags = dealloc(b, owners, Flag::True, &retained);
                 values.extend(flags[..handed.len()].iter().map(|flag| flag.value(b)));
                 cf::Br::draft(&std::mem::take(values), successor).build(b);
                 continue;
             }
-            let taken = condition.filter(|_| owns_any(owners)).map_or(Flag::True, |it| Flag::of(b, it));
-            let taken = if index == 0 { taken } else { taken.not(b) };
-            let flags = dealloc(b, owners, taken, &retained);
-            values.extend(flags[..handed.len()].iter().map(|flag| flag.value(b)));
-            for (&buffer, &flag) in live.iter().zip(&flags[handed.len()..]) {
+            let takes_first = condition.filter(|_| owns_any(owners)).map_or(Flag::True, |it| Flag::of(b, it));
+            let is_taken = if edge == 0 { takes_first } else { takes_first.not(b) };
+            let flags = dealloc(b, owners, is_taken, &retained);
+            let (handed_flags, live_flags) = flags.split_at(handed.len());
+            values.extend(handed_flags.iter().map(|flag| flag.value(b)));
+            for (&buffer, &flag) in live.iter().zip(live_flags) {
                 if buffer.block(b) == Some(block) {
-                    let earlier = leaving.get(&buffer).zip(condition);
-                    let flag = earlier.map_or(flag, |(&first, condition)| Flag::select(b, condition, first, flag));
+                    // A buffer that is live on both edges has the flag of the one that is taken.
+                    let flag = match (leaving.get(&buffer), condition) {
+                        (Some(&on_first), Some(condition)) => Flag::select(b, condition, on_first, flag),
+                        _ => flag,
+                    };
                     leaving.insert(buffer, flag);
                 }
             }
@@ -196,6 +204,15 @@ impl Rewriter<'_> {
         self.flags.extend(leaving);
         boundary::set_passed_values(b, branch, &passed);
     }
+}
+
+/// The flag of each of `buffers`, from a dealloc that retains every owner and so frees nothing.
+fn ask_flags(b: &mut Builder, owners: &Owners, buffers: Vec<Value>) -> Vec<(Value, Flag)> {
+    if buffers.is_empty() {
+        return Vec::new();
+    }
+    let retained: Vec<Value> = buffers.iter().copied().chain(owners.iter().map(|&(owner, _)| owner)).collect();
+    buffers.into_iter().zip(dealloc(b, owners, Flag::True, &retained)).collect()
 }
 
 fn owns_any(owners: &Owners) -> bool {

@@ -7,37 +7,38 @@
 
 use hashbrown::{HashMap, HashSet};
 use smallvec::{SmallVec, smallvec};
+use tenbuf_buffers::{Buffer, Kind, Kinds, Origins};
 use tenbuf_dialect_bufferization::{self as bufferization, Dealloc};
 use tenbuf_dialect_memref::ExtractStridedMetadata;
 use tenbuf_ir::interfaces::Function;
-use tenbuf_ir::{Builder, Ir, Op, Value};
+use tenbuf_ir::{Budget, Builder, Ir, Op, Value};
 
 use super::flag::{Flag, is_allocation};
-use super::origins::{Kind, Kinds, Node, Origins};
 
-/// The most buffers of an op that are compared pair by pair.
-const MAX_PAIRWISE: usize = 24;
-/// How many values a search for origins may visit.
-const MAX_SEARCH: usize = 32;
+/// The most buffers of an op that are compared pair by pair. Handwritten programs, where upstream's exact result
+/// matters, have fewer.
+const PAIRWISE_BUFFERS: Budget = Budget::new("buffers of a dealloc that are compared in pairs", 24);
+/// How many roots a search for origins may visit, with four edges for each. Beyond that, groups say nearly as much.
+const SEARCHED_ROOTS: Budget = Budget::new("roots behind a buffer", 32);
 
-/// A buffer, and what is known of its allocation.
+/// A buffer that a dealloc lists, and what is known of its allocation.
 #[derive(Clone)]
-struct Buffer {
+struct Listed {
     value: Value,
-    root: Node,
+    root: Buffer,
     /// All the roots that it may start as, if they are few and it was worth looking.
-    starts: Option<SmallVec<[Node; 4]>>,
+    starts: Option<SmallVec<[Buffer; 4]>>,
 }
 
 /// A dealloc op that is not built yet.
 #[derive(Default)]
 struct Piece {
-    freed: Vec<(Buffer, Flag)>,
-    retained: Vec<Buffer>,
+    freed: Vec<(Listed, Flag)>,
+    retained: Vec<Listed>,
 }
 
 /// For each retained root, the flags whose disjunction is its result.
-type Terms = HashMap<Node, Vec<Flag>>;
+type Terms = HashMap<Buffer, Vec<Flag>>;
 
 /// Simplifies the deallocs of `function`.
 pub(super) fn simplify(ir: &mut Ir, function: Function, origins: &mut Origins) {
@@ -46,7 +47,6 @@ pub(super) fn simplify(ir: &mut Ir, function: Function, origins: &mut Origins) {
         return;
     }
     origins.trace(ir, function, &|_| false);
-    origins.classify(ir);
     for op in deallocs {
         Simplifier { origins }.rewrite(&mut Builder::before(ir, op), Dealloc(op));
     }
@@ -57,15 +57,19 @@ struct Simplifier<'a> {
 }
 
 impl Simplifier<'_> {
-    fn rewrite(&self, b: &mut Builder, op: Dealloc) -> Option<()> {
-        let describe = |&value: &Value| Some(Buffer { value, root: self.origins.root_of(value)?, starts: None });
-        let memrefs: Vec<Buffer> = op.memrefs(b).iter().map(describe).collect::<Option<_>>()?;
-        let mut retained: Vec<Buffer> = op.retained(b).iter().map(describe).collect::<Option<_>>()?;
-        let roots: Vec<Node> = retained.iter().map(|buffer| buffer.root).collect();
+    fn rewrite(&self, b: &mut Builder, op: Dealloc) {
+        let describe = |&value: &Value| Some(Listed { value, root: self.origins.root_of(value)?, starts: None });
+        let describe_all = |values: &[Value]| values.iter().map(describe).collect::<Option<Vec<Listed>>>();
+        // Nothing is known of the buffers of a block that never runs.
+        let (Some(memrefs), Some(mut retained)) = (describe_all(op.memrefs(b)), describe_all(op.retained(b))) else {
+            return;
+        };
+        let roots: Vec<Buffer> = retained.iter().map(|buffer| buffer.root).collect();
         let mut seen = HashSet::new();
         retained.retain(|buffer| seen.insert(buffer.value));
         let freed = memrefs.into_iter().zip(op.conditions(b).iter().map(|&flag| Flag::of(b, flag))).collect();
-        let (whole, mut terms) = (Piece { freed, retained }, Terms::new());
+        let whole = Piece { freed, retained };
+        let mut terms = Terms::new();
         for mut piece in if whole.is_short() { vec![whole] } else { self.split_by_group(whole) } {
             if !piece.is_short() {
                 piece.merge_duplicates(b);
@@ -90,7 +94,6 @@ impl Simplifier<'_> {
             }
         }
         b.erase(op.0);
-        Some(())
     }
 
     /// Splits `whole` into pieces whose buffers cannot alias those of another.
@@ -101,9 +104,9 @@ impl Simplifier<'_> {
             return vec![whole];
         }
         // Any two arguments of the function may be one buffer.
-        let outer: HashSet<Node> =
+        let outer: HashSet<Buffer> =
             all().filter(|&it| origins.kinds(it).has(Kind::Argument)).map(|it| origins.group(it)).collect();
-        let key = |buffer: &Buffer| Some(origins.group(buffer.root)).filter(|group| !outer.contains(group));
+        let key = |buffer: &Listed| Some(origins.group(buffer.root)).filter(|group| !outer.contains(group));
         let (mut pieces, mut places) = (Vec::<Piece>::new(), HashMap::new());
         for freed in whole.freed {
             let place = *places.entry(key(&freed.0)).or_insert(pieces.len());
@@ -118,13 +121,19 @@ impl Simplifier<'_> {
         pieces
     }
 
-    fn starts(&self, root: Node) -> Option<SmallVec<[Node; 4]>> {
-        let mut found: SmallVec<[Node; MAX_SEARCH]> = smallvec![root];
-        let (mut next, mut budget) = (0, 4 * MAX_SEARCH);
+    /// The buffers that are no mere names of others, and may flow into `root`; none if they are too many.
+    fn starts(&self, root: Buffer) -> Option<SmallVec<[Buffer; 4]>> {
+        let most_roots = SEARCHED_ROOTS.limit();
+        let mut edges_left = 4 * most_roots;
+        let mut found: SmallVec<[Buffer; 32]> = smallvec![root];
+        let mut next = 0;
         while let Some(&node) = found.get(next) {
             next += 1;
             for source in self.origins.sources(node).map(|source| self.origins.root(source)) {
-                budget = budget.checked_sub(1).filter(|_| found.len() < MAX_SEARCH)?;
+                if edges_left == 0 || found.len() >= most_roots {
+                    return None;
+                }
+                edges_left -= 1;
                 if !found.contains(&source) {
                     found.push(source);
                 }
@@ -134,11 +143,12 @@ impl Simplifier<'_> {
     }
 
     /// Whether two buffers lie in one allocation, if that is known.
-    fn same(&self, left: &Buffer, right: &Buffer) -> Option<bool> {
+    fn same(&self, left: &Listed, right: &Listed) -> Option<bool> {
         if left.root == right.root {
             return Some(true);
         }
         let [first, second] = [left, right].map(|buffer| self.origins.kinds(buffer.root));
+        // Different origins mean different allocations only if one is ours: two arguments may be one buffer.
         let is_isolated = |one: Kinds, other: Kinds| one.within(Kinds::LOCAL) && other.within(TRACEABLE);
         let are_apart = match (&left.starts, &right.starts) {
             (Some(left), Some(right)) => !left.iter().any(|start| right.contains(start)),
@@ -147,9 +157,9 @@ impl Simplifier<'_> {
         (are_apart && (is_isolated(first, second) || is_isolated(second, first))).then_some(false)
     }
 
-    fn may_alias(&self, ir: &Ir, left: &Buffer, right: &Buffer) -> bool {
+    fn may_alias(&self, ir: &Ir, left: &Listed, right: &Listed) -> bool {
         // An allocation is newer than the arguments of its block.
-        let is_newer = |new: &Buffer, old: &Buffer| {
+        let is_newer = |new: &Listed, old: &Listed| {
             let (new, old) = (self.origins.value(new.root), self.origins.value(old.root));
             old.is_argument(ir) && new.block(ir) == old.block(ir) && is_allocation(ir, new)
         };
@@ -163,7 +173,7 @@ impl Simplifier<'_> {
             self.drop_surely_retained(&mut piece, terms);
             let Piece { freed, retained } = &mut piece;
             retained.retain(|kept| freed.iter().any(|(buffer, _)| self.may_alias(b, buffer, kept)));
-            let is_alone = |(index, (buffer, _)): (usize, &(Buffer, Flag))| {
+            let is_alone = |(index, (buffer, _)): (usize, &(Listed, Flag))| {
                 freed.iter().enumerate().all(|(at, (other, _))| at == index || !self.may_alias(b, buffer, other))
             };
             let alone: Vec<bool> = freed.iter().enumerate().map(is_alone).collect();
@@ -204,13 +214,13 @@ const TRACEABLE: Kinds = Kinds::of(&[Kind::Heap, Kind::Unmanaged, Kind::Argument
 
 impl Piece {
     fn is_short(&self) -> bool {
-        self.freed.len() + self.retained.len() <= MAX_PAIRWISE
+        self.freed.len() + self.retained.len() <= PAIRWISE_BUFFERS.limit()
     }
 
     /// A retained buffer that is listed with a true condition is owned. If all are, those entries say nothing more.
     fn fold_surely_owned(&mut self, terms: &mut Terms) {
-        let is_owner = |(buffer, flag): &(Buffer, Flag), kept: &Buffer| *flag == Flag::True && buffer.root == kept.root;
-        let owned: Vec<&Buffer> =
+        let is_owner = |(buffer, flag): &(Listed, Flag), kept: &Listed| *flag == Flag::True && buffer.root == kept.root;
+        let owned: Vec<&Listed> =
             self.retained.iter().filter(|kept| self.freed.iter().any(|it| is_owner(it, kept))).collect();
         for kept in &owned {
             terms.entry(kept.root).or_default().push(Flag::True);

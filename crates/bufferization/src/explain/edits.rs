@@ -9,8 +9,8 @@ use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::{Attr, Id, InsertPoint, Ir, Mapping, Op, Value};
 
-use super::text::{name, op_name};
 use crate::analysis::{Cause, PlannedCopy};
+use crate::names::{name, op_name};
 
 const WRITABLE: &str = "bufferization.writable";
 /// A value with more uses is not searched for reads to move, and no more reads or ops in one than this are moved.

@@ -14,7 +14,8 @@ use tenbuf_ir::pass::{Observer, PassContext, Pipeline};
 use tenbuf_ir::{Id, Ir, Loc, Op, Result, Type, Value};
 
 use super::reasons::copied_type;
-use super::{Fix, Reason, Trail};
+use super::{Fix, Reason};
+use crate::rewrite::{Trail, TrailReader};
 
 /// A copy in the output.
 pub(crate) struct Found {
@@ -26,9 +27,9 @@ pub(crate) struct Found {
     pub fixes: Vec<Fix>,
 }
 
-/// The reason for each copy, with its location. A pass finds it in its [`PassContext`] if reasons are wanted.
+/// The reason for each copy, with its location.
 #[derive(Clone, Default)]
-pub(crate) struct SharedLog(Arc<Mutex<Entries>>);
+struct SharedLog(Arc<Mutex<Entries>>);
 
 type Entries = HashMap<Op, (Loc, Arc<Reason>)>;
 
@@ -38,7 +39,7 @@ impl SharedLog {
     }
 
     /// Records the copies on the `trail` of a rewrite that turned `before` into `after`.
-    pub fn add_trail(&self, before: &Ir, after: &Ir, trail: &Trail) {
+    fn add_trail(&self, before: &Ir, after: &Ir, trail: &Trail) {
         let mut entries = self.lock();
         for step in &trail.steps {
             for op in step.made.clone().map(Op::from_index).filter(|&op| copied(after, op).is_some()) {
@@ -107,9 +108,10 @@ pub(super) fn run(
             log.lock().insert(op, (op.loc(ir), Arc::new(Reason::explicit(ir, op, source))));
         }
     }
-    cx.insert(log.clone());
+    let reader = log.clone();
+    cx.insert(TrailReader(Arc::new(move |before, after, trail| reader.add_trail(before, after, trail))));
     let outcome = pipeline.apply_observed(ir, cx, &mut Watcher { log: log.clone(), inner, seen: ir.ops_made() });
-    cx.take::<SharedLog>();
+    cx.take::<TrailReader>();
     outcome?;
     let entries = log.lock();
     let found = |op: Op| {

@@ -1,15 +1,15 @@
 //! The words for each cause of a copy.
 
-use tenbuf_dialect_bufferization::{Insertion, ToTensor};
+use tenbuf_dialect_bufferization::Insertion;
 use tenbuf_ir::bufferize::{Bufferizable, Part};
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::{Function, RegionFlow};
-use tenbuf_ir::{Id, Ir, Loc, Op, Type, Use, Value};
+use tenbuf_ir::{Id, Ir, Loc, Op, Type, Value};
 
 use super::edits::Hint;
-use super::text::{name, op_at, op_name, result_name};
-use super::trail::{Motive, Step};
-use crate::analysis::{Cause, PlannedCopy};
+use crate::analysis::{Cause, Label, PlannedCopy, is_parameter, why_read_only};
+use crate::names::{name, op_at, op_name, result_name};
+use crate::rewrite::{Motive, Step};
 
 /// How many views are followed back to a buffer.
 const MAX_VIEWS: usize = 64;
@@ -49,19 +49,6 @@ impl Kind {
     }
 }
 
-/// A place that plays a part in a cause.
-#[derive(Clone, Debug)]
-pub(crate) struct Label {
-    /// `definition`, `write`, `read`, `region` or `copy`.
-    pub role: &'static str,
-    pub loc: Loc,
-    pub text: String,
-}
-
-fn label(role: &'static str, loc: Loc, text: impl Into<String>) -> Label {
-    Label { role, loc, text: text.into() }
-}
-
 /// Why there is a copy.
 #[derive(Clone, Debug)]
 pub(crate) struct Reason {
@@ -80,62 +67,6 @@ pub(crate) struct Reason {
     pub(super) hint: Hint,
 }
 
-/// The places that explain `cause`. The ops must not have been rewritten yet.
-pub(crate) fn labels(ir: &Ir, cause: Cause) -> Vec<Label> {
-    let at = |slot: Use| slot.owner(ir).loc(ir);
-    let through = |slot: Use, value: Value| match slot.get(ir) {
-        written if written == value => String::new(),
-        written => format!(" ({} shares its buffer)", name(ir, written)),
-    };
-    match cause {
-        Cause::Conflict { live, write, read } => {
-            let (it, is_earlier) = (name(ir, live), at(read).offset() <= at(write).offset());
-            let needs = match read.owner(ir) {
-                op if op == write.owner(ir) && read != write => format!("and the same op still needs {it}"),
-                op if op != write.owner(ir) && op.contains(ir, write.owner(ir)) => {
-                    format!("and this op is still at work on {it}")
-                }
-                op if is_earlier && repeats(ir, op, live) => format!("and the next trip of the loop needs {it} here"),
-                _ => format!("and {it} is still needed here"),
-            };
-            vec![
-                label("definition", live.loc(ir), format!("{it} is defined here")),
-                label("write", at(write), format!("this write would destroy {it}{}", through(write, live))),
-                label("read", at(read), needs),
-            ]
-        }
-        Cause::ReadOnly { value, write } => vec![
-            label("definition", value.loc(ir), format!("{} is {}", name(ir, value), read_only(ir, value))),
-            label("write", at(write), format!("and this would write to it{}", through(write, value))),
-        ],
-        _ => Vec::new(),
-    }
-}
-
-/// Whether `op` may run again before `value` is defined again.
-fn repeats(ir: &Ir, op: Op, value: Value) -> bool {
-    let home = value.block(ir).and_then(|block| block.region(ir));
-    let between = op.ancestors(ir).take_while(|inner| inner.parent_region(ir) != home);
-    let is_loop = |op: Op| op.model::<dyn Bufferizable>(ir).is_some_and(|model| model.is_repetitive(op, ir));
-    between.filter_map(|inner| inner.parent(ir)).any(is_loop)
-}
-
-fn is_parameter(ir: &Ir, value: Value) -> bool {
-    value.is_argument(ir)
-        && value.owner(ir).has(ir, Trait::Function)
-        && value.block(ir).is_some_and(|it| it.is_entry(ir))
-}
-
-fn read_only(ir: &Ir, value: Value) -> String {
-    match value.owner(ir) {
-        _ if is_parameter(ir, value) => "a read-only argument".into(),
-        op if op.has(ir, Trait::Constant) => "a constant".into(),
-        op if op.is::<ToTensor>(ir) => "a buffer that is not marked `writable`".into(),
-        op if op.has(ir, Trait::Call) => "a call's result that may be read-only".into(),
-        op => format!("read-only, coming from '{}'", op_name(ir, op)),
-    }
-}
-
 impl Reason {
     fn new(ir: &Ir, kind: Kind, loc: Loc, subject: String, because: String) -> Self {
         let root_op = op_at(ir, loc).unwrap_or_default().into();
@@ -145,8 +76,8 @@ impl Reason {
     /// A reason that is about the op at `loc` and the value that it copies.
     fn about(ir: &Ir, kind: Kind, loc: Loc, value: Option<Value>, because: String, here: String) -> Self {
         let subject = value.map_or_else(|| "an operand".into(), |value| name(ir, value));
-        let defined = value.map(|value| label("definition", value.loc(ir), format!("{subject} is defined here")));
-        let labels = defined.filter(|it| it.loc != loc).into_iter().chain([label("copy", loc, here)]).collect();
+        let defined = value.map(|value| Label::new("definition", value.loc(ir), format!("{subject} is defined here")));
+        let labels = defined.filter(|it| it.loc != loc).into_iter().chain([Label::new("copy", loc, here)]).collect();
         Reason { labels, ..Self::new(ir, kind, loc, subject, because) }
     }
 
@@ -205,9 +136,9 @@ impl Reason {
         let about =
             |kind, because: &str, here: &str| Self::about(ir, kind, loc, Some(value), because.into(), here.into());
         let traced = |kind, because: String, root: Value| {
-            let (subject, mut labels) = (name(ir, copied), labels(ir, plan.cause));
+            let (subject, mut labels) = (name(ir, copied), plan.cause.labels(ir));
             if labels.iter().all(|label| label.role != "write" || label.loc != loc) {
-                labels.push(label("copy", loc, format!("so {subject} is copied here")));
+                labels.push(Label::new("copy", loc, format!("so {subject} is copied here")));
             }
             Reason { labels, ..Self::new(ir, kind, loc, subject, because) }.rooted_at(ir, root)
         };
@@ -217,14 +148,16 @@ impl Reason {
                 traced(Kind::Conflict, format!("{} is still needed after a write to its buffer", it(live)), live)
             }
             Cause::ReadOnly { value, .. } => {
-                traced(Kind::ReadOnly, format!("{} is {}", it(value), read_only(ir, value)), value)
+                traced(Kind::ReadOnly, format!("{} is {}", it(value), why_read_only(ir, value)), value)
             }
             Cause::Parallel => {
                 let because = "the runs of a parallel region would share its buffer";
                 let mut reason = about(Kind::Parallel, because, "so each run writes to a copy of its own");
                 let is_parallel = |op: &Op| op.model::<dyn RegionFlow>(ir).is_some_and(|it| it.is_parallel(ir, *op));
                 let region = op.ancestors(ir).skip(1).find(is_parallel);
-                reason.labels.extend(region.map(|it| label("region", it.loc(ir), "these runs may overlap in time")));
+                reason
+                    .labels
+                    .extend(region.map(|it| Label::new("region", it.loc(ir), "these runs may overlap in time")));
                 reason
             }
             Cause::LoopCarried => about(

@@ -2,26 +2,33 @@
 //!
 //! A tensor that starts empty and ends by being inserted somewhere starts as that part of the destination instead.
 //!
-//! **Cost:** each value is visited from at most [`MAX_VISITS`] insertions, and at most [`MAX_MOVED`] ops move up for
-//! each empty tensor.
+//! That part is then taken and written earlier than the program did, so:
+//! - it must exist there: the insertion is not conditional, does not pick among tensors of different sizes, and no
+//!   check that may stop the program lies in between;
+//! - if the program can see the destination's buffer, nothing in between may touch memory, and the tensor must not be
+//!   written or handed on by anything else.
 //!
-//! **Upstream** also does so when the part may not exist (the insertion is conditional, or picks among tensors of
-//! different sizes), and writes to a memref destination early although ops in between may still read it.
+//! **Cost:** a constant for each value and for each empty tensor.
+//!
+//! **Upstream** has none of these preconditions.
 
 use hashbrown::{HashMap, HashSet};
-use tenbuf_dialect_bufferization::{self as bufferization, EmptyTensor, Insertion};
+use tenbuf_buffers::{Position, Span, Timeline};
+use tenbuf_dialect_bufferization as bufferization;
 use tenbuf_ir::bufferize::{Bufferizable, BufferizeOptions, InPlace, Relation};
 use tenbuf_ir::decl::Trait;
-use tenbuf_ir::interfaces::Function;
-use tenbuf_ir::interfaces::RegionFlow;
+use tenbuf_ir::interfaces::{EmptyTensor, Function, Insertion, RegionFlow};
 use tenbuf_ir::pass::{Pass, PassContext};
-use tenbuf_ir::{Builder, InsertPoint, Ir, Op, Result, Symbols, Table, Type, Use, Value};
+use tenbuf_ir::{Budget, Builder, InsertPoint, Ir, Op, Result, Symbols, Table, Type, Use, Value};
 
 use crate::analysis::{Decisions, analyze_with};
-use tenbuf_buffers::{Position, Span, Timeline};
+use crate::exposure::Exposure;
+use crate::stops::{may_stop, needs_no_check};
 
-const MAX_VISITS: u8 = 4;
-const MAX_MOVED: usize = 128;
+/// From how many insertions one value is visited. The first of them takes its empty tensor, so more rarely help.
+const VISITS: Budget = Budget::new("insertions that look at one value", 4);
+/// How many ops may move up for one empty tensor: enough for the arithmetic of a window and the chain behind it.
+const MOVED_OPS: Budget = Budget::new("ops that move for one empty tensor", 128);
 
 pub(super) struct ToAllocTensor;
 
@@ -41,36 +48,35 @@ impl Pass for ToAllocTensor {
     }
 }
 
-pub(crate) struct Eliminate {
+pub(super) struct Eliminate {
     /// Leave the insertions into tensors as they are.
-    pub(crate) only_into_buffers: bool,
+    pub only_into_buffers: bool,
 }
 
 impl Pass for Eliminate {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
-        self.run_on(ir, roots, roots == [ir.root()], cx)
-    }
-}
-
-impl Eliminate {
-    pub(crate) fn run_on(
-        &self,
-        ir: &mut Ir,
-        roots: &[Op],
-        function_boundaries: bool,
-        cx: &mut PassContext,
-    ) -> Result<()> {
         let mut options = BufferizeOptions::default();
         options.allow_return_allocs_from_loops = true;
-        options.function_boundaries = function_boundaries;
-        let decisions = analyze_with(ir, roots, &options, &Symbols::new(ir), None)?;
-        let mut state = State { decisions, ..State::default() };
-        for function in Function::definitions(ir, roots) {
+        options.function_boundaries = roots == [ir.root()];
+        let mut functions = Function::definitions(ir, roots);
+        let mut analysed = roots.to_vec();
+        if self.only_into_buffers {
+            // The analysis is costly, and few functions copy a tensor to a buffer.
+            functions.retain(|function| function.0.walk(ir).any(|op| fills_buffer(ir, op)));
+            analysed = functions.iter().map(|function| function.0).collect();
+            options.function_boundaries = true;
+        }
+        if functions.is_empty() {
+            return Ok(());
+        }
+        let decisions = analyze_with(ir, &analysed, &options, &Symbols::new(ir), None)?;
+        let mut state = State { decisions, exposure: Exposure::of(ir), ..State::default() };
+        for function in functions {
             state.timeline.number(ir, function);
+            state.touches = state.positions(|op| touches_memory(ir, op));
+            state.stops = state.positions(|op| op.regions(ir).is_empty() && may_stop(ir, op));
             let mut ops = state.timeline.ops().to_vec();
-            state.touches =
-                ops.iter().filter(|&&op| touches_memory(ir, op)).map(|&op| state.timeline.span(op).first).collect();
-            ops.retain(|op| !self.only_into_buffers || op.operand_types(ir).any(|ty| ty.is_memref()));
+            ops.retain(|&op| !self.only_into_buffers || fills_buffer(ir, op));
             let eliminated = ops.into_iter().map(|op| state.eliminate_into(ir, op)).sum();
             cx.count("eliminated", eliminated);
         }
@@ -78,19 +84,32 @@ impl Eliminate {
     }
 }
 
+fn fills_buffer(ir: &Ir, op: Op) -> bool {
+    op.model::<dyn Insertion>(ir).is_some_and(|model| model.source(ir, op).is_some())
+        && op.operand_types(ir).any(|ty| ty.is_memref())
+}
+
+/// The first of `positions` that is not before `from`.
+fn next_from(positions: &[Position], from: Position) -> Option<Position> {
+    positions.get(positions.partition_point(|&position| position < from)).copied()
+}
+
 /// Whether `op` may read or write a buffer that another op says it has to itself with `restrict`.
 fn touches_memory(ir: &Ir, op: Op) -> bool {
     let has_buffer = op.operand_types(ir).any(|ty| ty.is_memref()) && op.attr(ir, "restrict").is_none();
-    op.has(ir, Trait::Call) || has_buffer && op.effects(ir).is_none_or(|effects| !effects.is_empty())
+    tenbuf_buffers::is_call(ir, op) || has_buffer && op.effects(ir).is_none_or(|effects| !effects.is_empty())
 }
 
 #[derive(Default)]
 struct State {
     decisions: Decisions,
     timeline: Timeline,
+    exposure: Exposure,
     visits: Table<Value, u8>,
     /// The ops of this function that [touch memory](touches_memory), in order.
     touches: Vec<Position>,
+    /// Those that may stop the program.
+    stops: Vec<Position>,
     moved: HashMap<Op, Span>,
 }
 
@@ -102,9 +121,21 @@ struct Step {
     chosen: Span,
     /// Whether a value between here and the insertion has another use.
     is_shared: bool,
+    /// Whether such a use may write to its buffer, or hand that on.
+    is_taken: bool,
 }
 
 impl State {
+    fn positions(&self, test: impl Fn(Op) -> bool) -> Vec<Position> {
+        self.timeline.ops().iter().filter(|&&op| test(op)).map(|&op| self.timeline.span(op).first).collect()
+    }
+
+    /// Where `insertion` takes effect.
+    fn position_of(&self, ir: &Ir, insertion: Op) -> Position {
+        let terminator = insertion.parent(ir).filter(|parent| parent.has(ir, Trait::Terminator));
+        self.timeline.span(terminator.unwrap_or(insertion)).first
+    }
+
     /// Replaces the empty tensors that `op` inserts, and returns how many uses of them changed.
     fn eliminate_into(&mut self, ir: &mut Ir, op: Op) -> u64 {
         let Some(model) = op.model::<dyn Insertion>(ir) else { return 0 };
@@ -118,6 +149,12 @@ impl State {
                 continue;
             }
             let Some(late) = self.late_definitions(ir, &needed, user) else { continue };
+            let first_moved = late.iter().map(|&(_, anchor)| self.span(anchor).first).min();
+            let start = first_moved.unwrap_or(Position::MAX).min(self.span(user).first);
+            let passes_check = next_from(&self.stops, start).is_some_and(|stop| stop < self.position_of(ir, op));
+            if passes_check && !late.iter().map(|&(moved, _)| moved).chain([op]).all(|it| needs_no_check(ir, it)) {
+                continue;
+            }
             for &(op, anchor) in &late {
                 ir.place(op, InsertPoint::Before(anchor));
                 self.moved.insert(op, Span::at(self.span(anchor).first));
@@ -145,7 +182,7 @@ impl State {
 
     /// The uses of empty tensors that `source` is, all of it and at the same coordinates, if nothing is copied.
     fn find_empties(&mut self, ir: &Ir, source: Use) -> Vec<Step> {
-        let first = Step { slot: source, chosen: self.timeline.whole(), is_shared: false };
+        let first = Step { slot: source, chosen: self.timeline.whole(), is_shared: false, is_taken: false };
         let (mut pending, mut seen, mut found) = (vec![first], HashSet::new(), Vec::new());
         while let Some(step) = pending.pop() {
             let value = step.slot.get(ir);
@@ -154,14 +191,15 @@ impl State {
                 continue;
             } else if maker.is_some_and(|op| op.model::<dyn EmptyTensor>(ir).is_some()) {
                 found.push(step);
-            } else if let Some(maker) = maker.filter(|_| self.visits[value] < MAX_VISITS) {
+            } else if let Some(maker) = maker.filter(|_| usize::from(self.visits[value]) < VISITS.limit()) {
                 self.visits[value] += 1;
                 let sources = self.decisions.aliasing_operands(value);
                 let is_loop = maker.model::<dyn RegionFlow>(ir).is_some_and(|flow| flow.is_loop(ir, maker));
                 let chosen = if sources.len() > 1 && !is_loop { self.timeline.span(maker) } else { step.chosen };
                 let is_shared = step.is_shared || value.only_use(ir).is_none();
+                let is_taken = step.is_taken || value.uses(ir).any(|it| it != step.slot && may_take(ir, it.owner(ir)));
                 let whole = sources.iter().filter(|(_, relation)| *relation == Relation::Equivalent);
-                pending.extend(whole.map(|&(slot, _)| Step { slot, chosen, is_shared }));
+                pending.extend(whole.map(|&(slot, _)| Step { slot, chosen, is_shared, is_taken }));
             }
         }
         found
@@ -169,20 +207,22 @@ impl State {
 
     /// Whether the destination of `op` surely has the part, and may be written, from the user of `step` on.
     fn is_safe(&self, ir: &Ir, op: Op, source: Use, step: Step, needed: &[Value]) -> bool {
-        let (timeline, user) = (&self.timeline, self.span(step.slot.owner(ir)));
+        let user = self.span(step.slot.owner(ir));
         let ty = step.slot.get(ir).ty(ir);
+        // A tensor that a choice may pass over need not have the size of the part.
         let is_inside_choice = step.chosen.first < user.first && user.last < step.chosen.last;
         if !is_inside_choice && (!ty.has_static_shape() || ty != source.get(ir).ty(ir)) {
             return false;
         }
-        let at = timeline.span(op.parent(ir).filter(|parent| parent.has(ir, Trait::Terminator)).unwrap_or(op)).first;
-        let home = timeline.block_at(at);
-        let start = home.op_around(user.first).map(|op| timeline.span(op).first);
-        if needed.iter().all(|value| !value.ty(ir).is_memref()) {
+        let at = self.position_of(ir, op);
+        // Where the work starts in the insertion's own block. If it starts outside, the insertion may never run.
+        let start = self.timeline.block_at(at).op_around(user.first).map(|op| self.timeline.span(op).first);
+        if needed.iter().all(|&value| !value.ty(ir).is_memref() && !self.exposure.has(value)) {
             return start.is_some() || needed.iter().all(|value| value.ty(ir).has_static_shape());
         }
-        let next_touch = |from| self.touches.get(self.touches.partition_point(|&it| it < from)).copied();
-        start.is_some_and(|start| next_touch(start).is_none_or(|touch| touch > at && !step.is_shared))
+        // A later write to the buffer would change the tensor under its other readers.
+        let is_harmless = |touch: Position| touch > at && !step.is_shared;
+        !step.is_taken && start.is_some_and(|start| next_from(&self.touches, start).is_none_or(is_harmless))
     }
 
     /// Whether the operand of `step` can still be bufferized once it holds `part`. One that must be in place has no way
@@ -218,7 +258,7 @@ impl State {
             for inner in op.walk(ir) {
                 inside.insert(inner);
                 pending.extend(inner.operands(ir));
-                if inner == anchor || inside.len() > MAX_MOVED {
+                if inner == anchor || inside.len() > MOVED_OPS.limit() {
                     return None;
                 }
             }
@@ -245,4 +285,11 @@ impl State {
 
 fn can_cast(from: Type, to: Type) -> bool {
     from.element() == to.element() && from.encoding() == to.encoding() && from.is_shape_compatible(to)
+}
+
+/// Whether `user` may do more with a tensor than read it.
+fn may_take(ir: &Ir, user: Op) -> bool {
+    user.has(ir, Trait::Terminator)
+        || user.has(ir, Trait::Call)
+        || user.result_types(ir).any(|ty| !ty.is_vector() && ty.is_shaped())
 }

@@ -1,11 +1,37 @@
 //! `--buffer-hoisting` and `--buffer-loop-hoisting`.
 //!
 //! **Upstream** moves an allocation away from the op that frees it, which leaks or frees twice. It also hoists out of
-//! a loop a buffer that is stored for later, and out of a loop of branches one that the next trip still reads.
-
-use tenbuf_ir::{InsertPoint, Ir, Op};
+//! a loop a buffer that is stored for later, and out of a loop of branches one that the next trip still reads. And it
+//! allocates a size that is negative where the allocation would not have run.
 
 use tenbuf_buffers::{Allocation, Lifetimes, Nesting, Position, Storage, Timeline};
+use tenbuf_dialect_arith as arith;
+use tenbuf_dialect_memref as memref;
+use tenbuf_ir::interfaces::RegionFlow;
+use tenbuf_ir::{Builder, InsertPoint, Ir, Op, Value};
+
+/// Whether `size` is one that any buffer could have.
+fn is_valid_size(ir: &Ir, size: Value) -> bool {
+    let is_clamped = |max: arith::MaxSI| max.0.operand(ir, 1).constant_int(ir) == Some(0);
+    size.constant_int(ir).is_some_and(|size| size >= 0)
+        || size.defined_by::<memref::Dim>(ir).is_some()
+        || size.defined_by::<arith::MaxSI>(ir).is_some_and(is_clamped)
+}
+
+/// Moves `allocation` before `anchor`, where it may run although it would not have. A size that would then be negative
+/// becomes zero.
+fn allocate_regardless(ir: &mut Ir, allocation: Op, anchor: Op) {
+    ir.place(allocation, InsertPoint::Before(anchor));
+    let b = &mut Builder::before(ir, allocation);
+    for slot in allocation.slots(b).take(allocation.result(b, 0).ty(b).dynamic_dims()) {
+        let size = slot.get(b);
+        if !is_valid_size(b, size) {
+            let zero = arith::index(b, 0);
+            let clamped = arith::MaxSI::draft(size, zero).value(b);
+            b.set_operand(slot, clamped);
+        }
+    }
+}
 
 /// The position of the innermost block that defines an operand of `op`.
 fn operands_ready(ir: &Ir, timeline: &Timeline, op: Op) -> Position {
@@ -30,7 +56,7 @@ pub(super) fn to_dominators(ir: &mut Ir, lifetimes: &Lifetimes) -> u64 {
         if target.block != home.block {
             let anchor = target.op_around(at).unwrap_or_else(|| target.block.terminator(ir));
             if !op.operands(ir).iter().any(|operand| operand.defining_op(ir) == Some(anchor)) {
-                ir.place(op, InsertPoint::Before(anchor));
+                allocate_regardless(ir, op, anchor);
                 moved += 1;
             }
         }
@@ -70,7 +96,14 @@ pub(crate) fn outside_loops(ir: &Ir, lifetimes: &Lifetimes, allocation: &Allocat
 
 /// Moves `allocation` before `around`, and `free` after it.
 pub(crate) fn hoist_with_free(ir: &mut Ir, allocation: &Allocation, free: Option<Op>, around: Op) {
-    ir.place(allocation.op, InsertPoint::Before(around));
+    let makes_a_trip = |op: Op| op.model::<dyn RegionFlow>(ir).and_then(|flow| flow.trip_count(ir, op)) > Some(0);
+    let runs_with_parent =
+        |op: Op| op.block(ir).is_some_and(|it| it.is_entry(ir)) && op.parent(ir).is_some_and(makes_a_trip);
+    if allocation.op.ancestors(ir).take_while(|&op| op != around).all(runs_with_parent) {
+        ir.place(allocation.op, InsertPoint::Before(around));
+    } else {
+        allocate_regardless(ir, allocation.op, around);
+    }
     if let Some(free) = free {
         ir.set_operands(free, &[allocation.value]);
         ir.place(free, InsertPoint::after(ir, around));

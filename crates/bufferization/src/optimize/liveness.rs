@@ -3,9 +3,8 @@
 //! **Upstream** does not see the uses of a buffer that is stored in another, or that a call returns, and frees it
 //! before them.
 
-use tenbuf_ir::{InsertPoint, Ir, Op};
-
 use tenbuf_buffers::{Allocation, Lifetimes, Storage};
+use tenbuf_ir::{InsertPoint, Ir, Op};
 
 /// Moves each op that frees an allocation of its own block to just after the last use.
 pub(super) fn shorten(ir: &mut Ir, lifetimes: &Lifetimes) -> u64 {

@@ -9,17 +9,17 @@ mod equivalent_results;
 mod hoist;
 mod liveness;
 mod out_params;
+mod self_copies;
 mod signatures;
 mod stack;
 
+use tenbuf_buffers::{Calls, Lifetimes};
 use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
-pub(crate) use self::empty_tensors::Eliminate;
 pub(crate) use self::hoist::{hoist_with_free, outside_loops};
 pub(crate) use self::liveness::free_early;
-use tenbuf_buffers::{Calls, Lifetimes};
 
 /// A pass that rewrites each function by its lifetimes, and counts its changes under this name.
 struct PerFunction<F>(&'static str, F);
@@ -36,14 +36,19 @@ impl<F: Fn(&mut Ir, &Lifetimes) -> u64 + Send + Sync> Pass for PerFunction<F> {
     }
 }
 
-register_pass!(PassDef::new(
-    "eliminate-empty-tensors",
-    "Compute tensors in the destinations they are copied to",
-    |_| { Ok(Box::new(Eliminate { only_into_buffers: false })) }
-));
+register_pass!(
+    PassDef::new("eliminate-empty-tensors", "Compute tensors in the destinations they are copied to", |options| {
+        Ok(Box::new(empty_tensors::Eliminate { only_into_buffers: options.flag("only-into-buffers") }))
+    })
+    .with_options(&[OptionDef::flag("only-into-buffers", false, "Leave the insertions into tensors as they are")])
+);
 
 register_pass!(PassDef::new("empty-tensor-to-alloc-tensor", "Give each empty tensor an allocation", |_| {
     Ok(Box::new(empty_tensors::ToAllocTensor))
+}));
+
+register_pass!(PassDef::new("remove-self-copies", "Remove copies between two views of the same elements", |_| {
+    Ok(Box::new(self_copies::RemoveSelfCopies))
 }));
 
 register_pass!(PassDef::new("buffer-hoisting", "Move allocations up to where all their aliases are dominated", |_| {

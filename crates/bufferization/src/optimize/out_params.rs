@@ -4,6 +4,7 @@
 //! be returned, and forgets its alignment. It also changes a function whose address is taken.
 
 use hashbrown::HashMap;
+use tenbuf_buffers::{Allocation, Calls, Lifetimes};
 use tenbuf_dialect_arith as arith;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::interfaces::Function;
@@ -11,7 +12,6 @@ use tenbuf_ir::pass::{Pass, PassContext};
 use tenbuf_ir::{Attr, Builder, Diagnostic, Ir, Op, Result, Type, Value};
 
 use super::signatures::{Callable, callables, select_attrs};
-use tenbuf_buffers::{Allocation, Calls, Lifetimes};
 
 pub(super) struct OutParams {
     pub add_result_attr: bool,

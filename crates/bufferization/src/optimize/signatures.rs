@@ -1,10 +1,7 @@
 //! What the passes that change signatures share: who refers to a function, and removing its results.
 
-use hashbrown::{HashMap, HashSet};
-use petgraph::graph::DiGraph;
-use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::Function;
-use tenbuf_ir::{Attr, Dict, Ir, Op, Symbols};
+use tenbuf_ir::{Attr, CallGraph, Dict, Ir, Op, Symbols};
 
 /// A function with a body whose signature can change, because nothing but these calls depends on it.
 pub(super) struct Callable {
@@ -14,26 +11,15 @@ pub(super) struct Callable {
 
 /// Such functions under `roots`, each after those that it calls unless they call it back.
 pub(super) fn callables(ir: &Ir, roots: &[Op]) -> Vec<Callable> {
-    let (symbols, mut graph) = (Symbols::new(ir), DiGraph::<Function, ()>::new());
-    let nodes: HashMap<Op, _> =
-        Function::definitions(ir, roots).into_iter().map(|it| (it.0, graph.add_node(it))).collect();
-    let (mut calls, mut pinned) = (HashMap::<Op, Vec<Op>>::new(), HashSet::new());
-    for op in ir.root().walk(ir) {
-        for &(name, attr) in op.attrs(ir).entries() {
-            let Some(target) = symbols.resolve(ir, op, attr).filter(|it| nodes.contains_key(it)) else { continue };
-            if op.has(ir, Trait::Call) && name.as_str() == "callee" {
-                calls.entry(target).or_default().push(op);
-                if let Some(&caller) = Function::around(ir, op).and_then(|caller| nodes.get(&caller.0)) {
-                    graph.add_edge(caller, nodes[&target], ());
-                }
-            } else if op.result_types(ir).any(|ty| ty.signature().is_some()) {
-                pinned.insert(target);
-            }
-        }
-    }
-    let order = petgraph::algo::kosaraju_scc(&graph).into_iter().flatten().map(|node| graph[node]);
-    let free = order.filter(|function| !pinned.contains(&function.0));
-    free.map(|function| Callable { function, calls: calls.remove(&function.0).unwrap_or_default() }).collect()
+    let graph = CallGraph::new(ir, &Symbols::new(ir));
+    let wanted: hashbrown::HashSet<Function> = Function::definitions(ir, roots).into_iter().collect();
+    let callees_first = graph.cycles().into_iter().flat_map(|cycle| cycle.units).map(Function);
+    let callable = |function: Function| {
+        let mut calls: Vec<Op> = graph.calls_to(function.0).collect();
+        calls.reverse();
+        Callable { function, calls }
+    };
+    callees_first.filter(|&it| wanted.contains(&it) && !graph.is_address_taken(it)).map(callable).collect()
 }
 
 impl Callable {

@@ -1,13 +1,12 @@
 //! `--promote-buffers-to-stack`.
 //!
 //! **Upstream** leaves the `memref.dealloc` of a promoted buffer in place, promotes one that outlives the function
-//! through a call or a store, and grows the stack on each trip of a loop of branches.
-
-use tenbuf_dialect_memref as memref;
-use tenbuf_ir::decl::Trait;
-use tenbuf_ir::{Ir, Op, OpView, Type};
+//! through a call or a store, and grows the stack on each trip of a loop.
 
 use tenbuf_buffers::{Allocation, Lifetimes, Nesting};
+use tenbuf_dialect_memref as memref;
+use tenbuf_ir::decl::Trait;
+use tenbuf_ir::{DataLayout, Ir, Op, OpView};
 
 /// What counts as small.
 #[derive(Clone, Copy)]
@@ -17,10 +16,12 @@ pub(super) struct Limits {
 }
 
 pub(super) fn promote(ir: &mut Ir, lifetimes: &Lifetimes, limits: Limits) -> u64 {
+    let Some(first) = lifetimes.allocations.first() else { return 0 };
+    let layout = DataLayout::at(ir, first.op);
     let mut promoted = 0;
     for allocation in &lifetimes.allocations {
         let Some(frees) = lifetimes.own_frees(allocation) else { continue };
-        if is_small(ir, allocation.op, limits) && stays_in_scope(ir, lifetimes, allocation) {
+        if is_small(ir, allocation.op, layout, limits) && stays_in_scope(ir, lifetimes, allocation) {
             ir.set_kind(allocation.op, memref::Alloca::kind());
             frees.iter().for_each(|&free| ir.erase(free));
             promoted += 1;
@@ -29,7 +30,7 @@ pub(super) fn promote(ir: &mut Ir, lifetimes: &Lifetimes, limits: Limits) -> u64
     promoted
 }
 
-fn is_small(ir: &Ir, op: Op, limits: Limits) -> bool {
+fn is_small(ir: &Ir, op: Op, layout: DataLayout, limits: Limits) -> bool {
     if !op.is::<memref::Alloc>(ir) {
         return false;
     }
@@ -38,21 +39,7 @@ fn is_small(ir: &Ir, op: Op, limits: Limits) -> bool {
         let by_rank = op.operands(ir).iter().all(|size| size.defined_by::<memref::Rank>(ir).is_some());
         return by_rank && ty.dims().len() as u64 <= limits.rank;
     }
-    let bits = ty.element_count().zip(bits(ty.element())).and_then(|(count, bits)| count.checked_mul(bits));
-    bits.is_some_and(|bits| bits.div_ceil(8) <= limits.bytes)
-}
-
-/// The size of an element in MLIR's default data layout, which does not round a scalar up to bytes.
-fn bits(element: Type) -> Option<u64> {
-    match element.shape() {
-        Some([outer @ .., last]) if element.is_vector() && !element.is_scalable() => {
-            let row = last.unsigned_abs().checked_next_power_of_two()?;
-            let count = outer.iter().try_fold(row, |count, size| count.checked_mul(size.unsigned_abs()))?;
-            count.checked_mul(element.element().size_in_bytes()?)?.checked_mul(8)
-        }
-        _ if element.is_integer() || element.is_float() => element.bit_width().map(u64::from),
-        _ => element.size_in_bytes()?.checked_mul(8),
-    }
+    layout.dense_bytes(ty).is_some_and(|bytes| bytes <= limits.bytes)
 }
 
 /// Whether the stack memory would be taken at most once in its allocation scope, and not be used after it.
@@ -62,7 +49,9 @@ fn stays_in_scope(ir: &Ir, lifetimes: &Lifetimes, allocation: &Allocation) -> bo
         if node.is_cyclic || reach.returned {
             return false;
         }
-        let is_scope = node.block.parent(ir).is_some_and(|op| op.has(ir, Trait::AllocationScope));
+        // A loop may call itself a scope, but its lowering does not give the stack back after each trip.
+        let is_scope =
+            node.nesting == Nesting::Once && node.block.parent(ir).is_some_and(|op| op.has(ir, Trait::AllocationScope));
         if is_scope || timeline.outer(node).is_none() {
             return timeline.entry(node).subtree().covers(reach.named);
         }

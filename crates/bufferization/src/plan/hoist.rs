@@ -1,17 +1,18 @@
 //! Moves the temporaries that are in no arena out of sequential loops, where that cannot raise the peak: nothing else
 //! in the loop is freed before such a buffer is made, or made after it is freed.
 
+use tenbuf_buffers::{Lifetimes, Position};
 use tenbuf_ir::interfaces::RegionFlow;
 use tenbuf_ir::{Ir, Op};
 
-use super::load::Peaks;
+use super::holds::Peaks;
+use crate::names::Located;
 use crate::optimize::{hoist_with_free, outside_loops};
-use tenbuf_buffers::{Lifetimes, Position};
 
 /// Returns how many allocations moved.
 pub(super) fn hoist(ir: &mut Ir, lifetimes: &Lifetimes, peaks: &Peaks) -> u64 {
     let (mut starts, mut ends): (Vec<Position>, Vec<Position>) =
-        peaks.holds(ir, lifetimes).iter().map(|hold| (hold.span.first, hold.span.last)).unzip();
+        peaks.holds(ir, lifetimes).iter().map(|it| (it.hold.span.first, it.hold.span.last)).unzip();
     starts.sort_unstable();
     ends.sort_unstable();
     let none_between = |all: &[Position], after, before| {
@@ -29,6 +30,7 @@ pub(super) fn hoist(ir: &mut Ir, lifetimes: &Lifetimes, peaks: &Peaks) -> u64 {
                 && none_between(&starts, held.last, span.last)
         };
         if let Some(outermost) = outside_loops(ir, lifetimes, allocation).into_iter().take_while(is_harmless).last() {
+            tracing::trace!(allocation = %Located(ir, allocation.op), "hoisted out of a loop");
             hoist_with_free(ir, allocation, Some(free), outermost);
             moved += 1;
         }

@@ -3,28 +3,28 @@
 //! Each function is planned after those that it calls, in four steps that each start from fresh
 //! [`Lifetimes`]: [`tighten`] allocates at the first use and frees at the last, [`arena`] packs static buffers,
 //! [`reuse`] hands a dead buffer to the next of its size, and [`hoist`] moves what is left out of loops.
-//! [`load`] says how much memory is held where, so that no step raises the peak.
+//! [`holds`] says how much memory is held where, so that no step raises the peak.
 //!
 //! **Cost:** O(n log² n), plus a search whose budget is a constant per buffer.
 
 mod arena;
+mod bounded;
 mod hoist;
-mod load;
+mod holds;
 mod pack;
-mod profile;
 mod reuse;
+mod site;
 mod skyline;
 mod tighten;
 
 use hashbrown::HashSet;
+use tenbuf_buffers::{Calls, Lifetimes};
 use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
-use self::load::Peaks;
-pub(crate) use self::load::element_bytes;
+use self::holds::Peaks;
 use self::pack::Packer;
-use tenbuf_buffers::{Calls, Lifetimes};
 
 struct PlanMemory {
     arenas: bool,
@@ -37,7 +37,8 @@ impl Pass for PlanMemory {
         let mut lifetimes = Lifetimes::default();
         let calls = Calls::new(ir, &mut lifetimes);
         let wanted: HashSet<_> = Function::definitions(ir, roots).into_iter().collect();
-        let (mut peaks, mut packer) = (Peaks::new(&calls), Packer::default());
+        let mut peaks = Peaks::new(&calls);
+        let mut packer = Packer::default();
         for &function in calls.callees_first() {
             lifetimes.trace(ir, function, &calls);
             if wanted.contains(&function) && !lifetimes.allocations.is_empty() {
@@ -70,3 +71,7 @@ register_pass!(
         OptionDef::unsigned("peak-tolerance", 3, "By how many percent an arena may raise a function's peak"),
     ])
 );
+
+register_pass!(PassDef::new("bound-loop-allocations", "Give a tile's temporary a buffer of static size", |_| {
+    Ok(Box::new(bounded::BoundLoopAllocations))
+}));

@@ -10,7 +10,10 @@
 
 use std::cmp::Reverse;
 
+use tenbuf_ir::Budget;
+
 use super::skyline::Skyline;
+use crate::random::Random;
 
 /// A buffer to place.
 #[derive(Clone, Copy, Debug)]
@@ -30,11 +33,14 @@ pub(super) struct Packing {
     pub bound: u64,
 }
 
-/// Placements that a run of the pass may spend on searching, and how many more each buffer adds.
-const BASE_BUDGET: u64 = 1 << 21;
-const BUDGET_PER_ITEM: u64 = 2;
-/// How many packings in a row may fail to improve, per buffer.
+/// The placements that a run of the pass may spend on searching: a few tenths of a second.
+const BASE_PLACEMENTS: Budget = Budget::new("placements in the search for a packing", 1 << 21);
+/// How many each buffer adds, so that the search stays a small part of the time for a large module.
+const PLACEMENTS_PER_ITEM: Budget = Budget::new("placements that a buffer adds", 2);
+/// How many packings in a row may fail to improve, per buffer. By then most single moves have been tried.
 const PATIENCE: u64 = 8;
+/// The search is content within this fraction of the lower bound.
+const CLOSE_ENOUGH: u64 = 256;
 
 /// Packs any number of arenas out of one budget.
 pub(super) struct Packer {
@@ -43,7 +49,7 @@ pub(super) struct Packer {
 
 impl Default for Packer {
     fn default() -> Self {
-        Packer { budget: BASE_BUDGET }
+        Packer { budget: BASE_PLACEMENTS.limit() as u64 }
     }
 }
 
@@ -62,14 +68,18 @@ impl Packer {
         let mut parts = split(items);
         parts.iter_mut().for_each(|part| part.pack_greedily(bound));
         parts.sort_by_key(|part| Reverse(part.size));
-        self.budget += BUDGET_PER_ITEM * items.len() as u64;
-        let (mut size, mut offsets) = (bound, vec![0; items.len()]);
+        self.budget += (PLACEMENTS_PER_ITEM.limit() * items.len()) as u64;
+        let mut size = bound;
+        let mut offsets = vec![0; items.len()];
+        // The largest part sets the size, so the others need only fit under it.
         for mut part in parts {
             // Half is kept back, so that one hard arena leaves something for those that follow.
             let allowed = self.budget / 2;
-            self.budget -= part.search(size + size / 256, allowed);
+            self.budget -= part.search(size + size / CLOSE_ENOUGH, allowed);
             size = size.max(part.size);
-            part.indices.iter().zip(part.offsets).for_each(|(&index, offset)| offsets[index] = offset);
+            for (&index, offset) in part.indices.iter().zip(part.offsets) {
+                offsets[index] = offset;
+            }
         }
         Packing { offsets, size, bound }
     }
@@ -87,10 +97,12 @@ pub(super) fn live_bytes(items: &[Item]) -> u64 {
     totals.max().unwrap_or(0)
 }
 
+/// Cuts `items` wherever none is live.
 fn split(items: &[Item]) -> Vec<Part> {
     let mut indices: Vec<usize> = (0..items.len()).collect();
     indices.sort_by_key(|&index| items[index].start);
-    let (mut runs, mut end) = (Vec::<Vec<usize>>::new(), 0);
+    let mut runs: Vec<Vec<usize>> = Vec::new();
+    let mut end = 0;
     for index in indices {
         match runs.last_mut() {
             Some(run) if items[index].start < end => run.push(index),
@@ -107,6 +119,7 @@ fn split(items: &[Item]) -> Vec<Part> {
 
 impl Part {
     fn pack_greedily(&mut self, goal: u64) {
+        // The longest-lived first, the largest first, and the largest in area first.
         type Key = fn(u128, u128) -> (u128, u128);
         let keys: [Key; 3] =
             [|length, size| (length, size), |length, size| (size, length), |length, size| (length * size, size)];
@@ -132,51 +145,56 @@ impl Part {
         if self.size <= goal {
             return 0;
         }
-        let (count, mut skyline) = (self.items.len(), Skyline::new(&self.items));
-        let (mut random, mut spent, mut failures) = (Random(0), 0, 0);
-        let excess = |offsets: &[u64]| -> u128 {
-            let over = |(item, offset): (&Item, &u64)| u128::from((offset + item.size).saturating_sub(goal));
-            self.items.iter().zip(offsets).map(over).map(|over| over.saturating_mul(over)).fold(0, u128::saturating_add)
-        };
-        let (mut current, mut cost) = (self.offsets.clone(), excess(&self.offsets));
-        while self.size > goal && spent + count as u64 <= allowed && failures < PATIENCE * count as u64 {
-            let mut order = self.order.clone();
-            let sticks_out = |&index: &usize| current[index] + self.items[index].size > goal;
-            let culprits: Vec<usize> = (0..count).filter(sticks_out).collect();
-            let culprit = self.items[culprits[random.below(culprits.len())]];
-            let meets = |&rank: &usize| {
-                let item = self.items[order[rank] as usize];
-                item.start < culprit.end && culprit.start < item.end
-            };
-            let rivals: Vec<usize> = (0..count).filter(meets).collect();
-            for _ in 0..1 + random.below(2) {
-                let from = rivals[random.below(rivals.len())];
-                let moved = order.remove(from);
-                order.insert(random.below(count), moved);
-            }
+        let count = self.items.len() as u64;
+        let mut skyline = Skyline::new(&self.items);
+        let mut random = Random::new(0);
+        let mut spent = 0;
+        let mut failures = 0;
+        // The packing of `self.order`. It may be larger than the best one, if less of it sticks out.
+        let mut current = self.offsets.clone();
+        let mut excess = self.excess(&current, goal);
+        while self.size > goal && spent + count <= allowed && failures < PATIENCE * count {
+            let order = self.shaken_order(&current, goal, &mut random);
             let size = skyline.pack(&order);
-            let new_cost = excess(skyline.offsets());
-            (spent, failures) = (spent + count as u64, if new_cost < cost { 0 } else { failures + 1 });
+            spent += count;
             if size < self.size {
-                (self.size, self.offsets) = (size, skyline.offsets().to_vec());
+                self.size = size;
+                self.offsets = skyline.offsets().to_vec();
             }
-            if new_cost <= cost {
-                (self.order, cost, current) = (order, new_cost, skyline.offsets().to_vec());
+            let new_excess = self.excess(skyline.offsets(), goal);
+            failures = if new_excess < excess { 0 } else { failures + 1 };
+            // An order that is no worse is taken too, so that the search can cross a plateau.
+            if new_excess <= excess {
+                self.order = order;
+                excess = new_excess;
+                current = skyline.offsets().to_vec();
             }
         }
         spent
     }
-}
 
-/// A fixed sequence of well-mixed numbers: a counter put through the finalizer of SplitMix64.
-struct Random(u64);
+    /// How much the buffers stick out above `goal` at these offsets. Unlike the size, it falls with each that is mended.
+    fn excess(&self, offsets: &[u64], goal: u64) -> u128 {
+        let over = |(item, offset): (&Item, &u64)| u128::from((offset + item.size).saturating_sub(goal));
+        self.items.iter().zip(offsets).map(over).map(|over| over.saturating_mul(over)).fold(0, u128::saturating_add)
+    }
 
-impl Random {
-    fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed ^ (mixed >> 31)) % limit as u64) as usize
+    /// The present order, with one or two buffers moved that are live together with one that sticks out.
+    fn shaken_order(&self, offsets: &[u64], goal: u64, random: &mut Random) -> Vec<u32> {
+        let count = self.items.len();
+        let sticking_out: Vec<usize> = (0..count).filter(|&it| offsets[it] + self.items[it].size > goal).collect();
+        let culprit = self.items[sticking_out[random.below(sticking_out.len())]];
+        let meets_culprit = |&rank: &usize| {
+            let item = self.items[self.order[rank] as usize];
+            item.start < culprit.end && culprit.start < item.end
+        };
+        let rivals: Vec<usize> = (0..count).filter(meets_culprit).collect();
+        let mut order = self.order.clone();
+        for _ in 0..1 + random.below(2) {
+            let moved = order.remove(rivals[random.below(rivals.len())]);
+            order.insert(random.below(count), moved);
+        }
+        order
     }
 }
 
@@ -195,7 +213,7 @@ mod tests {
 
     #[test]
     fn live_buffers_are_aligned_and_apart() {
-        let mut random = Random(1);
+        let mut random = Random::new(1);
         for count in 0..60 {
             let items = random_items(&mut random, count);
             let packing = Packer { budget: 2000 }.pack(&items);
@@ -217,7 +235,7 @@ mod tests {
 
     #[test]
     fn the_search_improves_on_the_greedy_packing() {
-        let items = random_items(&mut Random(2), 80);
+        let items = random_items(&mut Random::new(2), 80);
         let [greedy, searched] = [0, 40_000].map(|budget| Packer { budget }.pack(&items));
         assert!(searched.bound <= searched.size && searched.size < greedy.size);
     }

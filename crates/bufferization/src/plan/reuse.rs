@@ -4,13 +4,14 @@
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
+use tenbuf_buffers::{Lifetimes, Storage};
 use tenbuf_dialect_arith as arith;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::interfaces::{Fold, Folded, Mixed};
 use tenbuf_ir::{Attr, Block, Builder, Dict, Ir, Op, OpKind, Type, Value};
 
-use super::load::Peaks;
-use tenbuf_buffers::{Lifetimes, Storage};
+use super::holds::Peaks;
+use crate::names::Located;
 
 /// A size, up to the order of the dimensions.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -21,33 +22,20 @@ struct Size {
     factors: SmallVec<[Value; 2]>,
 }
 
+/// A buffer that its free would give back.
+#[derive(Clone, Copy)]
+struct Spare {
+    /// The op that really allocates it, which is the first of those that have had it.
+    owner: Op,
+    free: Op,
+}
+
 /// Returns how many allocations were removed.
 pub(super) fn reuse(ir: &mut Ir, lifetimes: &Lifetimes, peaks: &Peaks) -> u64 {
     let numbers = Numbers::new(ir, lifetimes.timeline.ops());
-    let mut allocations = lifetimes.allocations.iter().filter(|it| it.storage != Storage::Stack).peekable();
-    // With each size goes the op that really allocates, and for one that waits, the op that would free it.
-    let mut frees = HashMap::<Op, (Size, Op)>::new();
-    let mut waiting = HashMap::<Size, Vec<(Op, Op)>>::new();
-    let mut replaced = Vec::new();
-    for &op in lifetimes.timeline.ops() {
-        if let Some((size, owner)) = frees.remove(&op) {
-            waiting.entry(size).or_default().push((owner, op));
-        }
-        let mut takes_memory = peaks.of_call(ir, op).is_some();
-        while let Some(allocation) = allocations.next_if(|it| it.op == op) {
-            let size = numbers.size(ir, op);
-            let donor = size.as_ref().and_then(|size| waiting.get_mut(size)?.pop());
-            takes_memory |= donor.is_none();
-            replaced.extend(donor.map(|(owner, free)| (op, owner, free)));
-            if let (Some(size), Some(free)) = (size, lifetimes.paired_free(ir, allocation)) {
-                frees.insert(free, (size, donor.map_or(op, |(owner, _)| owner)));
-            }
-        }
-        if takes_memory && !waiting.is_empty() {
-            waiting = HashMap::new();
-        }
-    }
-    for &(op, owner, free) in &replaced {
+    let handovers = find_handovers(ir, lifetimes, peaks, &numbers);
+    for &(op, Spare { owner, free }) in &handovers {
+        tracing::trace!(allocation = %Located(ir, op), from = %Located(ir, owner), "reuses a buffer");
         let alignment = |op: Op| op.attr(ir, "alignment").and_then(|attr| attr.as_int());
         if let Some(alignment) = alignment(op).max(alignment(owner)) {
             ir.set_attr(owner, "alignment", Attr::i64(alignment));
@@ -56,7 +44,34 @@ pub(super) fn reuse(ir: &mut Ir, lifetimes: &Lifetimes, peaks: &Peaks) -> u64 {
         ir.replace(op, &[buffer]);
         ir.erase(free);
     }
-    replaced.len() as u64
+    handovers.len() as u64
+}
+
+/// Each allocation that can take over a spare buffer, with that buffer.
+fn find_handovers(ir: &Ir, lifetimes: &Lifetimes, peaks: &Peaks, numbers: &Numbers) -> Vec<(Op, Spare)> {
+    let mut allocations = lifetimes.allocations.iter().filter(|it| it.storage != Storage::Stack).peekable();
+    let mut by_free = HashMap::<Op, (Size, Spare)>::new();
+    let mut waiting = HashMap::<Size, Vec<Spare>>::new();
+    let mut handovers = Vec::new();
+    for &op in lifetimes.timeline.ops() {
+        if let Some((size, spare)) = by_free.remove(&op) {
+            waiting.entry(size).or_default().push(spare);
+        }
+        let mut takes_memory = peaks.of_call(op).is_some();
+        while let Some(allocation) = allocations.next_if(|it| it.op == op) {
+            let size = numbers.size(ir, op);
+            let spare = size.as_ref().and_then(|size| waiting.get_mut(size)?.pop());
+            takes_memory |= spare.is_none();
+            handovers.extend(spare.map(|spare| (op, spare)));
+            if let (Some(size), Some(free)) = (size, lifetimes.paired_free(ir, allocation)) {
+                by_free.insert(free, (size, Spare { owner: spare.map_or(op, |spare| spare.owner), free }));
+            }
+        }
+        if takes_memory && !waiting.is_empty() {
+            waiting = HashMap::new();
+        }
+    }
+    handovers
 }
 
 /// The buffer of `owner` in the shape that `op` allocates.

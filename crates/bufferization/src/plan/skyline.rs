@@ -8,10 +8,13 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use tenbuf_ir::Budget;
+
 use super::pack::Item;
 
-/// How many nodes the choice of a buffer may visit once it has found one that fits.
-const VISITS: u32 = 192;
+/// How many nodes the choice of a buffer may visit once it has found one that fits. That is all of a tree of a hundred
+/// buffers; in a larger one it may settle for a less preferred buffer.
+const VISITS: Budget = Budget::new("nodes visited to choose a buffer", 192);
 const NONE: u32 = u32::MAX;
 
 /// A level stretch of the skyline. It is stored at the time at which it starts.
@@ -85,11 +88,12 @@ impl Skyline {
                 continue;
             }
             let range = (self.first_from[start as usize] as usize, self.first_from[ledge.end as usize] as usize);
-            let mut choice = Choice { range, end: ledge.end, rank: NONE, visits: 0 };
+            let mut choice = Choice { range, end: ledge.end, rank: NONE, visits_left: VISITS.limit() + 1 };
             self.choose(1, (0, leaves), &mut choice);
             match order.get(choice.rank as usize) {
                 Some(&index) => size = size.max(self.place(index as usize, start, ledge)),
                 None => {
+                    // Nothing fits, so the room up to the lower neighbour is given up.
                     let neighbours = [ledge.previous, ledge.end].map(|at| self.ledges.get(at as usize));
                     let lower = neighbours.into_iter().flatten().map(|it| it.height).min();
                     self.set(start, Ledge { height: lower.expect("every buffer fits on the only ledge"), ..ledge });
@@ -107,10 +111,10 @@ impl Skyline {
     fn choose(&self, node: usize, (from, to): (usize, usize), choice: &mut Choice) {
         let waiting = self.tree[node];
         let is_outside = to <= choice.range.0 || choice.range.1 <= from;
-        if is_outside || waiting.rank >= choice.rank || waiting.end > choice.end || choice.visits > VISITS {
+        if is_outside || waiting.rank >= choice.rank || waiting.end > choice.end || choice.visits_left == 0 {
             return;
         }
-        choice.visits += u32::from(choice.rank != NONE);
+        choice.visits_left -= usize::from(choice.rank != NONE);
         if to - from == 1 {
             choice.rank = waiting.rank;
             return;
@@ -171,5 +175,5 @@ struct Choice {
     range: (usize, usize),
     end: u32,
     rank: u32,
-    visits: u32,
+    visits_left: usize,
 }

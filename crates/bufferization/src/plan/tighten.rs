@@ -1,12 +1,12 @@
 //! Allocates each buffer just before its first use, and frees it just after its last.
 
 use hashbrown::HashSet;
+use tenbuf_buffers::{Allocation, Lifetimes, Nesting, Storage, Timeline};
 use tenbuf_dialect_arith as arith;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::{Builder, InsertPoint, Ir, Op};
 
 use crate::optimize::free_early;
-use tenbuf_buffers::{Allocation, Lifetimes, Nesting, Storage, Timeline};
 
 /// Returns how many ops moved.
 pub(super) fn tighten(ir: &mut Ir, lifetimes: &Lifetimes) -> u64 {

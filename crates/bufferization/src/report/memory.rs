@@ -8,17 +8,16 @@
 use std::collections::BTreeMap;
 
 use hashbrown::{HashMap, HashSet};
+use tenbuf_buffers::{Allocation, Calls, Lifetimes, Load, Nesting, Position, Profile, Span, Storage, fits_new_buffer};
 use tenbuf_dialect_bufferization::CloneOp;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::{Function, RegionFlow};
-use tenbuf_ir::{Attr, Block, Ir, Op, Region, Type, Value};
+use tenbuf_ir::{Attr, Block, DataLayout, Ir, Op, Region, Type, Value};
 
 use super::{Amount, Buffer, CopyReport, FunctionReport};
-use crate::dealloc::fits_new_buffer;
-use crate::explain::{Found, result_name};
-use crate::plan::element_bytes;
-use tenbuf_buffers::{Allocation, Calls, Lifetimes, Nesting, Position, Span, Storage};
+use crate::explain::Found;
+use crate::names::result_name;
 
 /// How many views are followed back to a buffer, and how many globals a function lists.
 const MAX_VIEWS: usize = 64;
@@ -77,40 +76,35 @@ pub(super) fn measure(ir: &Ir, copies: Vec<Found>) -> Vec<FunctionReport> {
 fn outside_functions(ir: &Ir, copies: Vec<Found>) -> FunctionReport {
     let report = |found: Found| {
         let trips = (found.op.parent(ir) == Some(ir.root())).then_some(1);
-        CopyReport { bytes: bytes(found.ty), trips, is_conditional: false, position: 0, found }
+        CopyReport { bytes: bytes(ir, found.op, found.ty), trips, is_conditional: false, position: 0, found }
     };
     let copies: Vec<_> = copies.into_iter().map(report).collect();
     let copied = copies.iter().fold(Amount::default(), |sum, copy| sum.plus(copy.total()));
     FunctionReport { peak: Amount::UNKNOWN, length: 1, copied, copies, ..FunctionReport::default() }
 }
 
-/// The size of the elements of a buffer.
-fn bytes(ty: Type) -> Option<u64> {
-    ty.element_count()?.checked_mul(element_bytes(ty.element())?)
+/// The size of the elements of a buffer of type `ty` at `op`.
+fn bytes(ir: &Ir, op: Op, ty: Type) -> Option<u64> {
+    DataLayout::at(ir, op).dense_bytes(ty)
+}
+
+fn bytes_of(ir: &Ir, buffer: Value) -> Option<u64> {
+    bytes(ir, buffer.owner(ir), buffer.ty(ir))
 }
 
 /// The size of the allocation that makes `buffer`, with the gaps of its layout.
 fn allocated_bytes(ir: &Ir, buffer: Value) -> Option<u64> {
-    let ty = buffer.ty(ir);
     // A clone is dense wherever its type leaves that open.
-    let is_dense = ty.has_identity_layout() || (buffer.defined_by::<CloneOp>(ir).is_some() && fits_new_buffer(ty));
-    let Some((strides, offset)) = ty.strides_and_offset().filter(|_| !is_dense) else {
-        return bytes(ty);
-    };
-    if bytes(ty)? == 0 {
-        return Some(0);
+    if buffer.defined_by::<CloneOp>(ir).is_some() && fits_new_buffer(buffer.ty(ir)) {
+        return bytes_of(ir, buffer);
     }
-    let reach = |last: u64, (&size, &stride): (&i64, &i64)| {
-        last.checked_add((size.unsigned_abs() - 1).checked_mul(u64::try_from(stride).ok()?)?)
-    };
-    let last = ty.dims().iter().zip(&strides).try_fold(u64::try_from(offset).ok()?, reach)?;
-    last.checked_add(1)?.checked_mul(element_bytes(ty.element())?)
+    tenbuf_buffers::allocated_bytes(DataLayout::at(ir, buffer.owner(ir)), buffer.ty(ir))
 }
 
 fn global(ir: &Ir, op: Op) -> Buffer {
     let ty = op.attr(ir, "type").and_then(Attr::as_type);
     let name = format!("@{}", op.symbol_name(ir).map_or("", |name| name.as_str()));
-    let (bytes, lifetime) = (ty.and_then(bytes), Span::default());
+    let (bytes, lifetime) = (ty.and_then(|ty| bytes(ir, op, ty)), Span::default());
     Buffer { name, storage: "global", ty, bytes, instances: Some(1), lifetime, slot: None, loc: op.loc(ir) }
 }
 
@@ -260,7 +254,7 @@ impl<'a> Meter<'a> {
             let at = lifetimes.timeline.span(view.owner(ir));
             let lifetime = lifetimes.timeline.stretch(at, lifetimes.reach(view).used);
             let slot =
-                Buffer { slot: Some((arena, offset)), ..self.buffer(view, "slot", bytes(view.ty(ir)), lifetime) };
+                Buffer { slot: Some((arena, offset)), ..self.buffer(view, "slot", bytes_of(ir, view), lifetime) };
             self.report.buffers.push(slot);
         }
     }
@@ -310,11 +304,11 @@ impl<'a> Meter<'a> {
     /// Each result of a call lives from the call's end to its own free.
     fn add_results(&mut self, allocation: &Allocation) {
         let (ir, call, timeline) = (self.ir, allocation.op, &self.lifetimes.timeline);
-        let summary = self.calls.target(ir, call).and_then(|callee| self.summaries.get(&callee));
+        let summary = self.calls.target(call).and_then(|callee| self.summaries.get(&callee));
         let (first, held) = (timeline.span(call).last + 1, self.lifetimes.held(allocation));
         for &result in call.results(ir).iter().filter(|it| it.ty(ir).is_memref()) {
             let reach = self.lifetimes.reach(result);
-            let size = summary.and_then(|it| it.results[result.position(ir)]).or_else(|| bytes(result.ty(ir)));
+            let size = summary.and_then(|it| it.results[result.position(ir)]).or_else(|| bytes_of(ir, result));
             let is_kept = reach.freed.is_empty() || reach.returned;
             let last = if is_kept {
                 timeline.whole().last
@@ -337,7 +331,7 @@ impl<'a> Meter<'a> {
         let (ir, lifetimes) = (self.ir, self.lifetimes);
         let traced: HashSet<Op> = lifetimes.allocations.iter().map(|it| it.op).collect();
         for &call in lifetimes.timeline.ops().iter().filter(|op| op.has(ir, Trait::Call)) {
-            let Some(callee) = self.calls.target(ir, call) else { continue };
+            let Some(callee) = self.calls.target(call) else { continue };
             let (at, trips) = (lifetimes.timeline.span(call), self.frequency(call).trips);
             let summary = self.summaries.get(&callee);
             if !traced.contains(&call) {
@@ -384,7 +378,7 @@ impl<'a> Meter<'a> {
                 let is_kept = reach.freed.is_empty() || reach.returned;
                 let lifetime =
                     if is_kept { self.to_end(first) } else { timeline.stretch(Span::at(first), reach.freed) };
-                self.hold(self.buffer(result, "result", allocated.or_else(|| bytes(result.ty(ir))), lifetime));
+                self.hold(self.buffer(result, "result", allocated.or_else(|| bytes_of(ir, result)), lifetime));
             }
         }
     }
@@ -393,7 +387,7 @@ impl<'a> Meter<'a> {
         for found in copies {
             let Frequency { trips, is_conditional } = self.frequency(found.op);
             let position = self.lifetimes.timeline.span(found.op).first;
-            let copy = CopyReport { bytes: bytes(found.ty), trips, is_conditional, position, found };
+            let copy = CopyReport { bytes: bytes(self.ir, found.op, found.ty), trips, is_conditional, position, found };
             self.report.copied = self.report.copied.plus(copy.total());
             self.report.copies.push(copy);
         }
@@ -419,29 +413,17 @@ impl<'a> Meter<'a> {
 
     fn finish(mut self, function: Function, globals: Amount) -> (FunctionReport, Summary) {
         let (ir, length) = (self.ir, self.lifetimes.timeline.whole().last + 1);
-        // How the known bytes change, and the number of buffers of unknown size, which decides between equal peaks.
-        let mut changes = BTreeMap::<Position, (i128, i64)>::from([(0, (0, 0))]);
-        let mut peak = Amount::default();
-        for Hold { span, amount } in self.holds.iter().filter(|hold| !hold.span.is_empty()) {
-            for (position, sign) in [(span.first, 1), (span.last + 1, -1)] {
-                let (known, unknown) = changes.entry(position).or_default();
-                *known += i128::from(sign) * i128::from(amount.known);
-                *unknown += sign * i64::from(amount.has_unknown);
-            }
-            peak.has_unknown |= amount.has_unknown;
-        }
-        let (mut live, mut unknown, mut unknown_at_peak) = (0, 0, 0);
-        for (position, change) in
-            changes.into_iter().filter(|&(at, change)| at < length && (at == 0 || change != (0, 0)))
-        {
-            (live, unknown) = (live + change.0, unknown + change.1);
-            let known = u64::try_from(live).unwrap_or(u64::MAX);
-            peak.has_unknown |= known == u64::MAX;
-            if (known, unknown) > (peak.known, unknown_at_peak) {
-                (peak.known, unknown_at_peak, self.report.peak_at) = (known, unknown, position);
-            }
-            self.report.live.push((position, known.saturating_add(globals.known)));
-        }
+        let load = |amount: Amount| Load { bytes: amount.known.into(), unknown: amount.has_unknown.into() };
+        let holds = self.holds.iter().filter(|hold| !hold.span.is_empty() && hold.span.first < length);
+        let holds: Vec<_> =
+            holds.map(|hold| tenbuf_buffers::Hold { span: hold.span, load: load(hold.amount) }).collect();
+        let highest = Profile::new(&holds).peak(self.lifetimes.timeline.whole()).if_tiny;
+        let known = |load: Load| u64::try_from(load.bytes).unwrap_or(u64::MAX);
+        let has_unknown = self.holds.iter().any(|hold| hold.amount.has_unknown && !hold.span.is_empty());
+        let peak = Amount { known: known(highest.load), has_unknown: has_unknown || known(highest.load) == u64::MAX };
+        self.report.peak_at = if highest.load == Load::default() { 0 } else { highest.position };
+        let steps = tenbuf_buffers::steps(&holds).into_iter().filter(|step| step.position < length);
+        self.report.live = steps.map(|step| (step.position, known(step.load).saturating_add(globals.known))).collect();
         let exits: Vec<Op> = function.returns(ir).collect();
         let result = |index| {
             exits.iter().try_fold(0, |most, exit| Some(allocation_behind(ir, exit.operand(ir, index))?.max(most)))

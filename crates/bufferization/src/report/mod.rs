@@ -12,12 +12,22 @@ mod remarks;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use tenbuf_ir::{Ir, Loc, Source};
-
-use crate::explain::{Found, origin};
 use tenbuf_buffers::{Position, Span};
+use tenbuf_ir::pass::{Observer, PassContext, Pipeline};
+use tenbuf_ir::{Ir, Loc, Result, Source};
 
-/// The buffers and copies of a module, as [`explain`](crate::explain) finds them.
+use crate::explain::Found;
+use crate::names::origin;
+
+/// Runs `pipeline` on `ir`, as [`Pipeline::apply_observed`] does, and describes the buffers and copies of the result.
+///
+/// To test the fixes that it suggests, it also runs variants of the pipeline on copies of the input, unobserved.
+pub fn explain(ir: &mut Ir, pipeline: &Pipeline, cx: &mut PassContext, observer: &mut dyn Observer) -> Result<Report> {
+    let copies = crate::explain::copies(ir, pipeline, cx, observer)?;
+    Ok(Report::new(ir, copies))
+}
+
+/// The buffers and copies of a module, as [`explain`] finds them.
 pub struct Report {
     parts: Vec<Part>,
 }
@@ -77,7 +87,7 @@ struct CopyReport {
 }
 
 impl Report {
-    pub(crate) fn new(ir: &Ir, copies: Vec<Found>) -> Self {
+    fn new(ir: &Ir, copies: Vec<Found>) -> Self {
         let (functions, mut origins) = (memory::measure(ir, copies), HashMap::new());
         for function in &functions {
             let reasons = function.copies.iter().map(|copy| &copy.found.reason);

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use tenbuf_ir::Loc;
 
 use super::{Amount, CopyReport, Part, Report, printable};
-use crate::explain::{CALLER, token};
+use crate::names::{CALLER, token};
 
 /// Up to this many causes that are alike each get a remark of their own.
 const MAX_APART: usize = 3;

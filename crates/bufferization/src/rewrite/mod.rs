@@ -6,8 +6,10 @@
 //! **Cost:** one visit per op. **Upstream** wraps every value in conversion ops and folds them away afterwards.
 
 mod services;
+mod trail;
 mod types;
 
+use hashbrown::HashMap;
 use services::Services;
 use smallvec::SmallVec;
 use tenbuf_dialect_bufferization::{Decomposition, ToBuffer, ToTensor};
@@ -16,8 +18,8 @@ use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::{Builder, Cfg, Diagnostic, Id, InsertPoint, Ir, Op, Region, Result, Symbols, Value, with_stack};
 
-use crate::analysis::{Decisions, PlannedCopy, has_tensors};
-use crate::explain::Trail;
+pub(crate) use self::trail::{Motive, Step, Trail, TrailReader};
+use crate::analysis::{Decisions, PlannedCopy, Snapshot, has_tensors};
 
 /// How many buffers a rewrite made and copied for operands that are not in place.
 #[derive(Clone, Copy, Debug, Default)]
@@ -87,8 +89,10 @@ impl Driver<'_> {
         }
         let Some(model) = self.services.options.model(ir, op).filter(|_| has_work) else {
             self.leftovers.extend(has_work.then_some(op));
+            self.take_snapshots(op)?;
             return self.regions(op);
         };
+        check_elements(ir, op)?;
         let views = self.copy_operands(op, model)?;
         if !op.regions(self.ir).is_empty() {
             model.bufferize_arguments(op, &mut self.rewriter(op))?;
@@ -109,6 +113,9 @@ impl Driver<'_> {
     }
 
     fn regions(&mut self, op: Op) -> Result<()> {
+        if op.model::<dyn Bufferizable>(self.ir).is_some_and(|model| !model.admits_new_ops()) {
+            self.copy_operands_inside(op)?;
+        }
         (0..op.regions(self.ir).len()).try_for_each(|index| with_stack(|| self.region(op.region(self.ir, index))))
     }
 
@@ -118,9 +125,7 @@ impl Driver<'_> {
         let mut views = SmallVec::new();
         for slot in op.slots(self.ir) {
             let Some(plan) = self.services.decisions.take_copy(slot) else { continue };
-            if model.resolution(slot, self.ir) == Resolution::Never {
-                continue;
-            }
+            debug_assert!(model.resolution(slot, self.ir) != Resolution::Never, "such an operand is always in place");
             let mut rw = self.rewriter(op);
             if let Some(view) = plan.result {
                 let ty = view.ty(&rw);
@@ -136,6 +141,41 @@ impl Driver<'_> {
             }
         }
         Ok(views)
+    }
+
+    /// Makes all copies for the ops inside `closed` before the first of them is rewritten, and may write their sources.
+    fn copy_operands_inside(&mut self, closed: Op) -> Result<()> {
+        let ir = &*self.ir;
+        let copies_operand = |slot| self.services.decisions.copy_for(slot).is_some_and(|copy| copy.result.is_none());
+        // An operand that an earlier op inside defines has no buffer yet.
+        let is_from_inside = |value: &Value| value.block(ir).is_some_and(|block| block.parent(ir) == Some(closed));
+        let is_due = |op: &Op| op.slots(ir).any(copies_operand) && !op.operands(ir).iter().any(is_from_inside);
+        for op in closed.children(ir).filter(is_due).collect::<Vec<_>>() {
+            if let Some(model) = self.services.options.model(self.ir, op) {
+                let views = self.copy_operands(op, model)?;
+                assert!(views.is_empty(), "an op that makes a view has no other operand to copy");
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the regions of `op`, which may run later, copies of the outer tensors whose buffers may change by then.
+    fn take_snapshots(&mut self, op: Op) -> Result<()> {
+        let Some(snapshots) = self.services.decisions.snapshots.remove(&op) else { return Ok(()) };
+        let mut copies = HashMap::new();
+        let mut rw = self.rewriter(op);
+        for Snapshot { tensor, with_contents, .. } in snapshots {
+            let (buffer, ty) = (new_buffer(&mut rw, tensor, with_contents)?, tensor.ty(&rw));
+            copies.insert(tensor, rw.tensor_of(buffer, ty));
+        }
+        let ir = &mut *self.ir;
+        for slot in op.walk(ir).skip(1).flat_map(|inner| inner.slots(ir)).collect::<Vec<_>>() {
+            let is_rewritten = self.services.options.model(ir, slot.owner(ir)).is_some();
+            if let Some(&copy) = copies.get(&slot.get(ir)).filter(|_| is_rewritten) {
+                ir.set_operand(slot, copy);
+            }
+        }
+        Ok(())
     }
 
     fn copy_view(&mut self, op: Op, at: InsertPoint, holder: Op, stand_in: Value, plan: PlannedCopy) -> Result<()> {
@@ -166,6 +206,16 @@ impl Driver<'_> {
         }
         Ok(Counts { allocations: self.services.remove_unused(ir, &self.leftovers) })
     }
+}
+
+/// Refuses an op that would need a buffer of elements that no buffer holds.
+fn check_elements(ir: &Ir, op: Op) -> Result<()> {
+    let signature = Function::of(ir, op).map(|function| function.inputs(ir).iter().chain(function.outputs(ir)));
+    let mut types = op.operand_types(ir).chain(op.result_types(ir)).chain(signature.into_iter().flatten().copied());
+    let Some(ty) = types.find(|ty| ty.has_unbufferizable_elements()) else { return Ok(()) };
+    let error =
+        op.error(ir, format!("cannot be bufferized: '{}' is not a valid element type of a memref", ty.element()));
+    Err(error.help(format!("lower the elements of '{ty}' to numbers first")))
 }
 
 fn new_buffer(rw: &mut BufferRewriter, tensor: Value, with_contents: bool) -> Result<Value> {

@@ -5,12 +5,12 @@ use tenbuf_dialect_bufferization::{self as bufferization, ToBuffer, ToTensor};
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::bufferize::{BufferServices, BufferizeOptions};
 use tenbuf_ir::{
-    Attr, Builder, DYNAMIC, Diagnostic, Ident, InsertPoint, Ir, Loc, Op, OpState, OpView, Result, Symbols, Table, Type,
-    Use, Value,
+    Attr, Builder, DYNAMIC, Ident, InsertPoint, Ir, Loc, Op, OpState, OpView, Result, Symbols, Table, Type, Use, Value,
 };
 
+use super::Trail;
 use crate::analysis::Decisions;
-use crate::explain::Trail;
+use crate::layouts;
 
 pub(super) struct Services<'a> {
     pub(super) options: &'a BufferizeOptions,
@@ -171,10 +171,13 @@ impl BufferServices for Services<'_> {
     }
 
     fn allocate_like(&mut self, b: &mut Builder, buffer: Value, ty: Type) -> Result<Value> {
-        let shape = ty.shape().ok_or_else(|| {
-            Diagnostic::error(b.loc, "copying of unranked tensors is not implemented")
-                .help("cast it to a ranked type first, with tensor.cast")
-        })?;
+        let has_symbols =
+            |(strides, offset): (memref::shape::Dims, i64)| offset == DYNAMIC || strides.contains(&DYNAMIC);
+        let Some(shape) =
+            ty.shape().filter(|_| ty.has_identity_layout() || !ty.strides_and_offset().is_some_and(has_symbols))
+        else {
+            return layouts::allocate_like(b, buffer, ty, &mut |b, ty, sizes| self.allocate(b, ty, sizes));
+        };
         // Asking an allocation for its own sizes would keep it alive when nothing else uses it.
         let source = buffer.defined_by::<memref::Alloc>(b).filter(|_| buffer.ty(b).dims() == shape);
         let sizes: Vec<Value> = match source {
@@ -246,12 +249,12 @@ impl Services<'_> {
             return Ok(buffer);
         }
         let origin = self.uncast(b, buffer);
-        if let Some(source) = [buffer, origin].into_iter().find(|source| surely_fits(source.ty(b), ty)) {
+        if let Some(source) = [buffer, origin].into_iter().find(|source| memref::is_sure_cast(source.ty(b), ty)) {
             return Ok(memref::cast(b, source, ty));
         }
         // A layout with run-time parameters cannot be allocated, but a plain buffer may fit it.
         let plain = ty.with_layout(None);
-        let copy = self.allocate_like(b, buffer, if surely_fits(plain, ty) { plain } else { ty })?;
+        let copy = self.allocate_like(b, buffer, if memref::is_sure_cast(plain, ty) { plain } else { ty })?;
         if with_contents {
             self.copy(b, buffer, copy)?;
             self.trace(|trail, services| trail.converted(b, buffer, ty, &|tensor| services.known_buffer(b, tensor)));
@@ -265,20 +268,4 @@ impl Services<'_> {
         let converted = || Some(tensor.defined_by::<ToTensor>(ir)?.buffer(ir));
         self.buffers[tensor].or_else(converted).or_else(|| self.wrapped.get(&tensor).copied())
     }
-}
-
-/// Whether a cast between the types is valid and promises nothing about the layout that might be false.
-fn surely_fits(from: Type, to: Type) -> bool {
-    let promises = |from: i64, to: i64| from == DYNAMIC && to != DYNAMIC;
-    let layout_fits = match (from.strides_and_offset(), to.strides_and_offset()) {
-        _ if from.layout() == to.layout() => true,
-        _ if to.has_identity_layout() && to.rank().is_some() && !to.has_static_shape() => {
-            to.rank() <= Some(1) && from.strides_and_offset() == to.strides_and_offset()
-        }
-        (Some(from), Some(to)) => {
-            !promises(from.1, to.1) && !from.0.iter().zip(&to.0).any(|(&from, &to)| promises(from, to))
-        }
-        _ => to.rank().is_none() || from.rank().is_none(),
-    };
-    from == to || (layout_fits && memref::is_cast_compatible(from, to))
 }

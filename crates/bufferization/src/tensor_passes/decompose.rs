@@ -3,11 +3,13 @@
 //! That gives a buffer form to those that have none, such as elementwise arithmetic on tensors. For the others, it
 //! shows the later passes a destination that they can change.
 
-use tenbuf_dialect_bufferization::{Decomposition, Tensors};
 use tenbuf_ir::bufferize::Bufferizable;
 use tenbuf_ir::decl::Trait;
+use tenbuf_ir::interfaces::{Decomposition, Tensors};
 use tenbuf_ir::pass::{Pass, PassContext};
 use tenbuf_ir::{Builder, Ir, Op, Result, Type};
+
+use crate::exposure::names_memory_space;
 
 pub(super) struct Decompose {
     pub(super) only_required: bool,
@@ -27,15 +29,20 @@ fn maps_elements(ir: &Ir, op: Op) -> bool {
 
 impl Pass for Decompose {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
-        let model =
-            |ir: &Ir, op: Op| op.model::<dyn Decomposition>(ir).filter(|it| it.is_required() || !self.only_required);
         let all = roots.iter().flat_map(|root| root.walk(ir).skip(1));
-        let ops: Vec<Op> = all.filter(|&op| model(ir, op).is_some() || maps_elements(ir, op)).collect();
+        let mut ops: Vec<Op> =
+            all.filter(|&op| op.model::<dyn Decomposition>(ir).is_some() || maps_elements(ir, op)).collect();
+        // An op's own buffer form may follow its operand to a memory space, while an empty tensor is in the default one.
+        let is_optional = |op: &Op| op.model::<dyn Decomposition>(ir).is_some_and(|model| !model.is_required());
+        let has_spaces = || ir.root().walk(ir).any(|op| names_memory_space(ir, op));
+        if ops.iter().any(is_optional) && (self.only_required || has_spaces()) {
+            ops.retain(|op| !is_optional(op));
+        }
         let mut changed = 0;
         for op in ops {
             if op.is_erased(ir) {
                 continue;
-            } else if let Some(model) = model(ir, op) {
+            } else if let Some(model) = op.model::<dyn Decomposition>(ir) {
                 changed += u64::from(model.decompose(&mut Builder::before(ir, op), op));
             } else if let Some(tensors) = Tensors::builder().filter(|_| !is_masked(ir, op)) {
                 tensors.map_elements(&mut Builder::before(ir, op), op);

@@ -1,27 +1,32 @@
-//! `--bufferization-pipeline`, and the passes with which it removes copies and temporaries.
+//! The passes with which `--bufferization-pipeline` removes copies and temporaries, before there are buffers.
 //!
 //! **Invariant:** each pass keeps the value of every tensor that has contents, and leaves the decision of what may
 //! share a buffer to the analysis. A rewrite that turns out not to pay therefore costs a buffer, never a wrong result.
+//!
+//! That argument fails for a tensor whose buffer the program can see. Such a tensor is [pinned](Usage::is_pinned), and
+//! no pass changes where it lies or when it is read.
 
-mod bounded;
+mod canonicalize;
 mod carried_tiles;
+mod chain;
 mod decompose;
 mod destinations;
 mod edit;
 mod hoist_reads;
 mod overwrite;
-mod pipeline;
 mod read_through;
 mod recompute;
-mod self_copies;
+mod stand_in;
 mod usage;
 
 use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
+pub(crate) use self::edit::erase_if_unused;
 use self::usage::Usage;
 use crate::analysis::has_tensors;
+use crate::exposure::Exposure;
 
 /// A pass that rewrites each function by how its tensors are used.
 struct PerFunction {
@@ -34,11 +39,12 @@ struct PerFunction {
 
 impl Pass for PerFunction {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
-        let mut usage = Usage::default();
+        let mut usage = None;
         for function in Function::definitions(ir, roots) {
             if function.0.walk(ir).any(|op| (self.concerns)(ir, op)) {
+                let usage = usage.get_or_insert_with(|| Usage::new(Exposure::of(ir)));
                 usage.survey(ir, function.0);
-                cx.count(self.counter, (self.run)(ir, &usage));
+                cx.count(self.counter, (self.run)(ir, usage));
             }
         }
         Ok(())
@@ -78,9 +84,11 @@ register_pass!(PassDef::new("compute-in-destination", "Compute tensors where the
     Ok(Box::new(PerFunction { counter: "redirected", concerns: destinations::concerns, run: destinations::run }))
 }));
 
-register_pass!(PassDef::new("remove-self-copies", "Remove copies between two views of the same elements", |_| {
-    Ok(Box::new(self_copies::RemoveSelfCopies))
-}));
+register_pass!(PassDef::new(
+    "canonicalize-tensor-values",
+    "Canonicalize the functions that see no tensor's buffer",
+    |_| { Ok(Box::new(canonicalize::CanonicalizeValues)) }
+));
 
 register_pass!(PassDef::new(
     "compute-results-apart",
@@ -93,7 +101,3 @@ register_pass!(PassDef::new(
         }))
     }
 ));
-
-register_pass!(PassDef::new("bound-loop-allocations", "Give a tile's temporary a buffer of static size", |_| {
-    Ok(Box::new(bounded::BoundLoopAllocations))
-}));

@@ -1,17 +1,22 @@
 //! `--overwrite-dying-inputs`: an elementwise op writes to an input that nothing needs afterwards, rather than to a new
 //! tensor.
 //!
-//! The input must be a whole temporary of the op's block. So no argument is overwritten, and the result still has a
-//! plain buffer of its own, which can be returned or carried without a copy.
+//! The op ignores what its destination holds, so any tensor of the same sizes will do. To be right, that takes only:
+//! - an op that reads the input in step with its writes, since only then are their sizes the same;
+//! - no pinned tensor, whose buffer the program could see change.
+//!
+//! To pay, the input must die at the op, and be a whole temporary of the op's block. So no argument is overwritten, and
+//! the result still has a plain buffer of its own, which can be returned or carried without a copy.
 
 use tenbuf_ir::bufferize::Access;
-use tenbuf_ir::{Ir, Op, Use};
+use tenbuf_ir::{Budget, Ir, Op, Use};
 
 use super::edit::redirect;
 use super::usage::{Role, Usage, is_empty};
+use crate::names::Operand;
 
-/// An op with more operands is left alone, since all pairs of them are compared.
-const MAX_OPERANDS: usize = 32;
+/// An op with more operands is left alone, since all pairs of them are compared. Fused ops rarely have a dozen.
+const OPERANDS: Budget = Budget::new("operands of an op that overwrites an input", 32);
 
 pub(super) fn concerns(ir: &Ir, op: Op) -> bool {
     op.operands(ir).len() > 1 && op.destinations(ir).values(ir).iter().any(|&value| is_empty(ir, value))
@@ -20,11 +25,15 @@ pub(super) fn concerns(ir: &Ir, op: Op) -> bool {
 pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
     let mut changed = 0;
     for &op in usage.ops() {
-        if op.is_erased(ir) || op.operands(ir).len() > MAX_OPERANDS {
+        if op.is_erased(ir) || op.operands(ir).len() > OPERANDS.limit() {
             continue;
         }
         for destination in op.destinations(ir) {
-            if let Some(input) = dying_input(ir, usage, op, destination) {
+            if !is_replaceable(ir, usage, destination) {
+                continue;
+            }
+            if let Some(input) = op.slots(ir).find(|&input| can_overwrite(ir, usage, input, destination)) {
+                tracing::trace!(input = %Operand(ir, input), "overwritten");
                 redirect(ir, destination, input.get(ir));
                 changed += 1;
             }
@@ -33,27 +42,28 @@ pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
     changed
 }
 
-fn dying_input(ir: &Ir, usage: &Usage, op: Op, destination: Use) -> Option<Use> {
-    let old = destination.get(ir);
-    let is_free = is_empty(ir, old) && !usage.is_pinned(destination.tied_result(ir)?);
-    if !is_free || usage.access(ir, destination) != Access::Write {
-        return None;
+/// Whether `destination` is a new tensor, of which only the shape matters.
+fn is_replaceable(ir: &Ir, usage: &Usage, destination: Use) -> bool {
+    is_empty(ir, destination.get(ir))
+        && destination.tied_result(ir).is_some_and(|result| !usage.is_pinned(result))
+        && usage.access(ir, destination) == Access::Write
+}
+
+fn can_overwrite(ir: &Ir, usage: &Usage, input: Use, destination: Use) -> bool {
+    let op = input.owner(ir);
+    let tensor = input.get(ir);
+    if tensor.ty(ir) != destination.get(ir).ty(ir) || usage.is_pinned(tensor) {
+        return false;
     }
-    op.slots(ir).find(|&input| {
-        let value = input.get(ir);
-        // Every other operand in that buffer must be the same elements, read in step with the writes.
-        let is_in_step = |other: Use| {
-            usage.base(other.get(ir)) != usage.base(value)
-                || other.get(ir) == value
-                    && usage.role(ir, other) == Role::Read
-                    && usage.is_elementwise(ir, other, destination)
-        };
-        value.ty(ir) == old.ty(ir)
-            && usage.dies_at(ir, input)
-            && usage.uses(value).takers == 0
-            && !usage.uses(value).is_inserted
-            && !usage.is_pinned(value)
-            && usage.is_temporary(value, op.block(ir))
-            && op.slots(ir).all(is_in_step)
+    // An inserted tensor is better computed in its window, which the result would then have to share.
+    let uses = usage.uses(tensor);
+    let is_spare = usage.dies_at(ir, input) && uses.takers == 0 && !uses.is_inserted;
+    if !is_spare || !usage.is_temporary(tensor, op.block(ir)) {
+        return false;
+    }
+    // Every operand in that buffer must be the same elements, read in step with the writes.
+    let mut in_buffer = op.slots(ir).filter(|other| usage.base(other.get(ir)) == usage.base(tensor));
+    in_buffer.all(|other| {
+        other.get(ir) == tensor && usage.role(ir, other) == Role::Read && usage.is_elementwise(ir, other, destination)
     })
 }

@@ -3,16 +3,23 @@
 //! That is an empty tensor, a fill, a constant with one value, or a view of one of those. Each is made right before its
 //! writer, so that no buffer is held from the first writer to the last. An elementwise op that updates a tensor which
 //! must survive reads that tensor as an input instead, so that it needs no copy either.
+//!
+//! The new tensor has the same contents as the old, so the one precondition is that the old is not pinned: the write was
+//! to reach its buffer. The rest of this file is about what pays.
 
 use tenbuf_dialect_arith as arith;
-use tenbuf_dialect_bufferization::{Indexing, Insertion, TensorBuilder, Tensors, Uniform};
 use tenbuf_ir::bufferize::{Access, Relation};
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::hashbrown::{HashMap, HashSet};
-use tenbuf_ir::{Attr, Block, Builder, Ir, Op, Use, Value};
+use tenbuf_ir::interfaces::{Indexing, Insertion, TensorBuilder, Tensors, Uniform};
+use tenbuf_ir::{Attr, Block, Budget, Builder, Ir, Op, Use, Value};
 
 use super::edit::{anchor_of, redirect};
 use super::usage::{Role, Usage, is_empty};
+use crate::names::Operand;
+
+/// How many users of a destination are searched for a slice of it. A tile's update has two.
+const USERS: Budget = Budget::new("users of an updated tensor", 8);
 
 /// What every element of a tensor is.
 #[derive(Clone, Copy)]
@@ -24,14 +31,18 @@ enum Contents {
 
 fn contents(ir: &Ir, base: Value) -> Option<Contents> {
     let op = base.defining_op(ir)?;
-    let is_scalar = |_: &Attr| {
-        base.ty(ir).element().is_float() || base.ty(ir).element().is_signless() || base.ty(ir).element().is_index()
-    };
-    match op.model::<dyn Uniform>(ir) {
-        _ if is_empty(ir, base) => Some(Contents::Undefined),
-        Some(model) => model.element(ir, op).map(Contents::Value),
-        None => base.constant(ir)?.as_dense()?.splat_value().filter(is_scalar).map(Contents::Constant),
+    if is_empty(ir, base) {
+        return Some(Contents::Undefined);
     }
+    if let Some(model) = op.model::<dyn Uniform>(ir) {
+        return model.element(ir, op).map(Contents::Value);
+    }
+    // `arith.constant` makes only these scalars.
+    let element = base.ty(ir).element();
+    if !(element.is_float() || element.is_signless() || element.is_index()) {
+        return None;
+    }
+    base.constant(ir)?.as_dense()?.splat_value().map(Contents::Constant)
 }
 
 pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
@@ -51,7 +62,7 @@ pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
         for position in (0..op.operands(ir).len()).rev() {
             let slot = op.slot(ir, position);
             if slot.get(ir).ty(ir).is_tensor() && anchor_of(ir, op) == op && usage.role(ir, slot) == Role::Take {
-                changed += u64::from(state.renew(ir, slot).is_some());
+                changed += u64::from(state.renew(ir, slot));
             }
         }
         changed += u64::from(state.detach(ir, op));
@@ -62,20 +73,23 @@ pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
 struct State<'a> {
     usage: &'a Usage,
     tensors: &'static dyn TensorBuilder,
+    /// The destinations of insertions, each with the block of its insertion.
     updated: HashSet<(Value, Option<Block>)>,
     known: HashMap<Value, Option<Contents>>,
 }
 
 impl State<'_> {
-    /// Gives `slot` a tensor of its own.
-    fn renew(&mut self, ir: &mut Ir, slot: Use) -> Option<()> {
-        let (usage, op, value) = (self.usage, slot.owner(ir), slot.get(ir));
+    /// Gives `slot` a tensor of its own, and says whether it did.
+    fn renew(&mut self, ir: &mut Ir, slot: Use) -> bool {
+        let usage = self.usage;
+        let op = slot.owner(ir);
+        let value = slot.get(ir);
         let base = usage.base(value);
-        let contents = (*self.known.entry(base).or_insert_with(|| contents(ir, base)))?;
-        let is_pinned = usage.is_pinned(value) || value.ty(ir).rank().is_none();
-        if is_pinned || !self.is_worth_it(ir, slot, contents) {
-            return None;
+        let Some(contents) = *self.known.entry(base).or_insert_with(|| contents(ir, base)) else { return false };
+        if usage.is_pinned(value) || value.ty(ir).rank().is_none() || !self.pays(ir, slot, contents) {
+            return false;
         }
+        tracing::trace!(destination = %Operand(ir, slot), "made anew");
         let is_read = usage.access(ir, slot) != Access::Write;
         let b = &mut Builder::before(ir, op);
         b.loc = base.loc(b);
@@ -87,30 +101,37 @@ impl State<'_> {
         };
         let own = element.map_or(empty, |element| self.tensors.fill(b, element, empty));
         redirect(b, slot, own);
-        Some(())
+        true
     }
 
-    fn is_worth_it(&self, ir: &Ir, slot: Use, contents: Contents) -> bool {
-        let (usage, op, value) = (self.usage, slot.owner(ir), slot.get(ir));
-        let base = usage.base(value);
-        let whole = usage.source(ir, value).filter(|&(_, relation)| relation == Relation::Unknown);
-        if whole.is_some_and(|(whole, _)| self.updated.contains(&(whole.get(ir), op.block(ir))))
-            || self.updated.contains(&(value, op.block(ir)))
-                && value.users(ir).take(8).any(|user| is_slice(ir, usage, user))
-        {
+    fn pays(&self, ir: &Ir, slot: Use, contents: Contents) -> bool {
+        let usage = self.usage;
+        let op = slot.owner(ir);
+        let value = slot.get(ir);
+        if self.is_updated_by_tiles(ir, op, value) {
             return false;
         }
+        let base = usage.base(value);
         // Whether a call or a branch leads to a write is not known here, and to read a constant costs nothing.
         let writes = !op.has(ir, Trait::Call) && usage.access(ir, slot).writes();
-        let is_alone = value.only_use(ir).is_some() && base.block(ir) == op.block(ir);
+        let is_own_already = value == base && value.only_use(ir).is_some() && base.owner(ir).next(ir) == Some(op);
         match contents {
-            Contents::Undefined => !(is_alone && value == base && base.owner(ir).next(ir) == Some(op)),
+            Contents::Undefined => !is_own_already,
             Contents::Constant(_) => writes,
             Contents::Value(_) if !writes => false,
             // A fill of some part of another tensor is in the right place for its last user.
             Contents::Value(_) if !is_empty(ir, usage.origin(base)) => !usage.dies_at(ir, slot),
-            Contents::Value(_) => !(is_alone && value == base && base.owner(ir).next(ir) == Some(op)),
+            Contents::Value(_) => !is_own_already,
         }
+    }
+
+    /// Whether `value` is a tile that the block of `op` puts back, or the tensor that such tiles come from. They are in
+    /// place as they are.
+    fn is_updated_by_tiles(&self, ir: &Ir, op: Op, value: Value) -> bool {
+        let is_updated = |tensor: Value| self.updated.contains(&(tensor, op.block(ir)));
+        let sliced = self.usage.source(ir, value).filter(|&(_, relation)| relation == Relation::Unknown);
+        let has_slices = || value.users(ir).take(USERS.limit()).any(|user| is_slice(ir, self.usage, user));
+        sliced.is_some_and(|(whole, _)| is_updated(whole.get(ir))) || (is_updated(value) && has_slices())
     }
 
     /// Makes the destinations that `op` would have to copy inputs of it.
@@ -123,12 +144,11 @@ impl State<'_> {
             if !value.ty(ir).is_tensor() || usage.is_pinned(value) || usage.access(ir, slot) != Access::ReadWrite {
                 continue;
             }
-            let base = usage.base(value);
-            let is_constant = !usage.is_writable(ir, base);
-            // With the tensor as its destination still, the op stays in place wherever the analysis allows that.
-            if (is_constant || usage.uses(value).last.is_some() && !usage.dies_at(ir, slot))
-                && model.can_detach(ir, slot)
-            {
+            let is_read_only = !usage.is_writable(ir, usage.base(value));
+            let lives_on = usage.uses(value).last.is_some() && !usage.dies_at(ir, slot);
+            if (is_read_only || lives_on) && model.can_detach(ir, slot) {
+                tracing::trace!(destination = %Operand(ir, slot), "read as an input");
+                // With the tensor as its destination still, the op stays in place wherever the analysis allows that.
                 model.detach(ir, slot, value);
                 changed = true;
             }

@@ -6,14 +6,16 @@
 //! **Cost:** one walk, which asks each op's `Bufferizable` model once per operand. The facts describe the function as
 //! it was surveyed: a value that a pass makes has none.
 
-use tenbuf_dialect_bufferization::{EmptyTensor, Insertion};
-use tenbuf_ir::bufferize::{Access, Aliases, Analysis, Bufferizable, BufferizeOptions, InPlace, Relation, Summary};
+use tenbuf_ir::bufferize::{Access, Alias, Aliases, Analysis, Bufferizable, BufferizeOptions, InPlace, Relation};
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::hashbrown::HashMap;
-use tenbuf_ir::interfaces::RegionFlow;
-use tenbuf_ir::{Block, Ir, Op, Region, Table, Use, Value, with_stack};
+use tenbuf_ir::interfaces::{EmptyTensor, Insertion, RegionFlow};
+use tenbuf_ir::{Block, Ir, Op, Table, Use, Value, with_stack};
 
+use super::edit::tensor_slots;
+use super::stand_in::StandIn;
 use crate::analysis::has_tensors;
+use crate::exposure::{Exposure, names_memory_space};
 
 /// What an op does with a tensor operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +64,7 @@ struct Facts {
 #[derive(Default)]
 pub(super) struct Usage {
     options: BufferizeOptions,
+    exposure: Exposure,
     facts: Table<Value, Facts>,
     /// The ops that have tensors, each after those inside it.
     ops: Vec<Op>,
@@ -71,6 +74,10 @@ pub(super) struct Usage {
     /// Pairs of values that may share a buffer, and the values that are pinned for a reason of their own.
     links: Vec<(Value, Value)>,
     pins: Vec<Value>,
+    /// Each operand of an allocating op with its result, which may follow it to its memory space; and whether the
+    /// function names such a space.
+    followers: Vec<(Value, Value)>,
+    has_memory_spaces: bool,
 }
 
 /// Whether `value` is an empty tensor.
@@ -80,31 +87,47 @@ pub(super) fn is_empty(ir: &Ir, value: Value) -> bool {
 
 /// Whether the buffers of the tensors of `op` matter to the program, and not only their contents.
 pub(super) fn shows_buffers(ir: &Ir, op: Op) -> bool {
+    // A new tensor could have neither the unknown rank nor the meaning of the encoding.
     let is_unusual = |value: &Value| {
         let ty = value.ty(ir);
         ty.is_tensor() && (ty.rank().is_none() || ty.encoding().is_some())
     };
     if op.operands(ir).iter().chain(op.results(ir)).any(is_unusual) {
         return true;
-    } else if op.has(ir, Trait::Terminator) || op.has(ir, Trait::Call) || op.has(ir, Trait::Function) {
+    }
+    // These only pass their tensors on.
+    if op.has(ir, Trait::Terminator) || op.has(ir, Trait::Call) || op.has(ir, Trait::Function) {
         return false;
     }
     let Some(model) = op.model::<dyn Bufferizable>(ir) else { return true };
-    let is_required = |slot: Use| slot.get(ir).ty(ir).is_tensor() && model.in_place(slot, ir) == InPlace::Required;
-    let mixes = || op.operand_types(ir).chain(op.result_types(ir)).any(|ty| ty.is_memref());
-    let allocates = || op.results(ir).first().is_some_and(|&result| model.allocates(result, ir));
+    let demands_buffer = tensor_slots(ir, op).any(|slot| model.in_place(slot, ir) == InPlace::Required);
+    let has_memrefs =
+        op.regions(ir).is_empty() && op.operand_types(ir).chain(op.result_types(ir)).any(|ty| ty.is_memref());
+    demands_buffer || has_memrefs || op.attr(ir, "memory_space").is_some() || has_hidden_effects(ir, op, model)
+}
+
+/// Whether `op` may have an effect on a buffer that is not in its tensors' values, as a load from a global has.
+fn has_hidden_effects(ir: &Ir, op: Op, model: &dyn Bufferizable) -> bool {
     // The other effects of a described op reach no buffer.
     let is_described = op.kind(ir).description().is_some();
-    op.slots(ir).any(is_required)
-        || op.attr(ir, "memory_space").is_some()
-        || op.regions(ir).is_empty() && mixes()
-        || !(is_described
-            || op.effects(ir).is_some_and(|it| it.is_empty())
-            || op.model::<dyn Insertion>(ir).is_some()
-            || allocates())
+    let only_allocates = || op.results(ir).first().is_some_and(|&result| model.allocates(result, ir));
+    let is_harmless = is_described
+        || op.effects(ir).is_some_and(|effects| effects.is_empty())
+        || op.model::<dyn Insertion>(ir).is_some()
+        || only_allocates();
+    !is_harmless
 }
 
 impl Usage {
+    /// No facts yet, for the functions of a module that has this `exposure`.
+    pub(super) fn new(exposure: Exposure) -> Self {
+        Usage { exposure, ..Self::default() }
+    }
+
+    pub(super) fn options(&self) -> &BufferizeOptions {
+        &self.options
+    }
+
     /// Gathers the facts of `function`.
     pub(super) fn survey(&mut self, ir: &Ir, function: Op) {
         self.ops.clear();
@@ -138,7 +161,17 @@ impl Usage {
     /// Whether `value` may share a buffer that the program can see: it must then stay in that buffer, and be read no
     /// later than it is.
     pub(super) fn is_pinned(&self, value: Value) -> bool {
-        self.facts[value].is_pinned
+        self.facts[value].is_pinned || self.is_exposed(value)
+    }
+
+    /// Whether the program may reach the buffer of `value` as a memref.
+    pub(super) fn is_exposed(&self, value: Value) -> bool {
+        self.exposure.has(value)
+    }
+
+    /// Whether `value` has another shape than its origin, on the way there.
+    pub(super) fn is_reshaped(&self, value: Value) -> bool {
+        self.facts[value].is_reshaped
     }
 
     /// Whether `value` is all of a buffer that is made for it in `block`.
@@ -154,22 +187,22 @@ impl Usage {
 
     pub(super) fn is_writable(&self, ir: &Ir, value: Value) -> bool {
         let model = value.owner(ir).model::<dyn Bufferizable>(ir).filter(|_| !value.owner(ir).has(ir, Trait::Call));
-        model.is_none_or(|model| model.is_writable(value, &Supposed { ir, usage: self }))
+        model.is_none_or(|model| model.is_writable(value, &StandIn { ir, usage: self }))
     }
 
     pub(super) fn access(&self, ir: &Ir, operand: Use) -> Access {
-        Supposed { ir, usage: self }.access(operand)
+        StandIn { ir, usage: self }.access(operand)
     }
 
     pub(super) fn role(&self, ir: &Ir, operand: Use) -> Role {
-        let cx = Supposed { ir, usage: self };
+        let cx = StandIn { ir, usage: self };
         role(ir, operand, cx.access(operand), &cx.aliasing_values(operand))
     }
 
     /// Whether the two operands of one op may be one buffer.
     pub(super) fn is_elementwise(&self, ir: &Ir, read: Use, write: Use) -> bool {
         let model = read.owner(ir).model::<dyn Bufferizable>(ir);
-        model.is_some_and(|model| model.is_elementwise(read, write, &Supposed { ir, usage: self }))
+        model.is_some_and(|model| model.is_elementwise(read, write, &StandIn { ir, usage: self }))
     }
 
     fn regions(&mut self, ir: &Ir, op: Op) {
@@ -190,47 +223,74 @@ impl Usage {
 
     fn op(&mut self, ir: &Ir, op: Op) {
         self.ops.push(op);
-        let is_tensor = |value: &Value| value.ty(ir).is_tensor();
         let inserted = op.model::<dyn Insertion>(ir).and_then(|model| model.source(ir, op));
         if shows_buffers(ir, op) {
-            let operands = op.slots(ir).filter(|&slot| Some(slot) != inserted).map(|slot| slot.get(ir));
-            let arguments = op.regions(ir).iter().flat_map(|region| region.arguments(ir));
-            self.pins.extend(operands.chain(op.results(ir).iter().chain(arguments).copied()).filter(is_tensor));
+            self.pin_tensors(ir, op, inserted);
         }
-        for &result in op.results(ir).iter().filter(|result| is_tensor(result)) {
+        for &result in op.results(ir).iter().filter(|result| result.ty(ir).is_tensor()) {
             let is_new =
                 is_empty(ir, result) || op.model::<dyn Bufferizable>(ir).is_some_and(|it| it.allocates(result, ir));
             self.facts[result].made_in = op.block(ir).filter(|_| is_new);
+            if is_new && let Some(first) = tensor_slots(ir, op).next() {
+                self.followers.push((first.get(ir), result));
+            }
         }
-        for slot in op.slots(ir).filter(|slot| is_tensor(&slot.get(ir))) {
-            let (cx, value) = (Supposed { ir, usage: self }, slot.get(ir));
-            let (access, aliases) = (cx.access(slot), cx.aliasing_values(slot));
+        for slot in tensor_slots(ir, op) {
+            let value = slot.get(ir);
+            let cx = StandIn { ir, usage: self };
+            let access = cx.access(slot);
+            let aliases = cx.aliasing_values(slot);
             let role = role(ir, slot, access, &aliases);
             self.count(ir, value, role, access, Some(slot) == inserted);
-            if op.has(ir, Trait::Call) {
-                self.links.push((value, op.results(ir).first().copied().unwrap_or(value)));
-            } else if !is_empty(ir, value) {
+            // Each writer of an empty tensor can have a buffer of its own.
+            if !is_empty(ir, value) {
                 self.links.extend(aliases.iter().map(|alias| (value, alias.value)));
             }
             if let [alias] = aliases[..]
                 && alias.definite
                 && alias.value.defining_op(ir) == Some(op)
             {
-                let (from, is_whole) = (self.facts[value], alias.relation != Relation::Unknown);
-                let facts = &mut self.facts[alias.value];
-                facts.source = Some((slot.position(ir) as u32, alias.relation));
-                facts.base = matches!(role, Role::View(..)).then(|| from.base.unwrap_or(value));
-                facts.origin = is_whole.then(|| from.origin.unwrap_or(value));
-                facts.is_reshaped = is_whole && (from.is_reshaped || alias.relation == Relation::Reshaped);
+                self.set_source(ir, slot, alias, role);
             }
         }
-        if op.has(ir, Trait::Call) {
-            self.links.extend(op.results(ir).windows(2).map(|pair| (pair[0], pair[1])));
+        self.link_passed(ir, op);
+    }
+
+    /// Pins the tensors of `op`, but for one that it only copies.
+    fn pin_tensors(&mut self, ir: &Ir, op: Op, copied: Option<Use>) {
+        let operands = op.slots(ir).filter(|&slot| Some(slot) != copied).map(|slot| slot.get(ir));
+        let arguments = op.regions(ir).iter().flat_map(|region| region.arguments(ir));
+        let made = op.results(ir).iter().chain(arguments).copied();
+        self.pins.extend(operands.chain(made).filter(|value| value.ty(ir).is_tensor()));
+        self.has_memory_spaces |= names_memory_space(ir, op);
+    }
+
+    /// Records that `alias` always is, or lies in, the buffer of `slot`.
+    fn set_source(&mut self, ir: &Ir, slot: Use, alias: Alias, role: Role) {
+        let value = slot.get(ir);
+        let from = self.facts[value];
+        let is_whole = alias.relation != Relation::Unknown;
+        let facts = &mut self.facts[alias.value];
+        facts.source = Some((slot.position(ir) as u32, alias.relation));
+        facts.base = matches!(role, Role::View(..)).then(|| from.base.unwrap_or(value));
+        facts.origin = is_whole.then(|| from.origin.unwrap_or(value));
+        facts.is_reshaped = is_whole && (from.is_reshaped || alias.relation == Relation::Reshaped);
+    }
+
+    /// Links the tensors that `op` passes through a callee or through its regions.
+    fn link_passed(&mut self, ir: &Ir, op: Op) {
+        let is_tensor = |value: &Value| value.ty(ir).is_tensor();
+        if op.has(ir, Trait::Call)
+            && let Some(first) = op.results(ir).iter().copied().find(is_tensor)
+        {
+            let all = op.operands(ir).iter().chain(op.results(ir)).copied().filter(is_tensor);
+            self.links.extend(all.map(|value| (value, first)));
         }
         for edge in op.model::<dyn RegionFlow>(ir).map(|flow| flow.edges(ir, op)).unwrap_or_default() {
             let passed = edge.operands.values(ir).iter().copied().zip(edge.inputs);
             self.links.extend(passed.filter(|(value, _)| is_tensor(value)));
         }
+        // The runs of a parallel region see the destinations as its last arguments.
         if let Some(region) = op.regions(ir).first() {
             let shared = region.arguments(ir).iter().rev().copied().take_while(is_tensor);
             self.links.extend(op.destinations(ir).values(ir).iter().rev().copied().zip(shared));
@@ -256,6 +316,10 @@ impl Usage {
     }
 
     fn spread_pins(&mut self) {
+        if std::mem::take(&mut self.has_memory_spaces) {
+            self.links.append(&mut self.followers);
+        }
+        self.followers.clear();
         let mut neighbours = HashMap::<Value, Vec<Value>>::new();
         for (a, b) in self.links.drain(..).filter(|_| !self.pins.is_empty()) {
             neighbours.entry(a).or_default().push(b);
@@ -276,83 +340,5 @@ fn role(ir: &Ir, operand: Use, access: Access, aliases: &Aliases) -> Role {
         [] => Role::Shape,
         [alias] if alias.definite && alias.value.defining_op(ir) == Some(op) => Role::View(alias.value, alias.relation),
         _ => Role::Take,
-    }
-}
-
-/// What models are told before there is an analysis: that nothing is copied, and otherwise the worst.
-struct Supposed<'a> {
-    ir: &'a Ir,
-    usage: &'a Usage,
-}
-
-impl Supposed<'_> {
-    /// The model to ask about `operand`. A call has none: without its callee's summary it may do anything, and to say
-    /// so for each operand and result would be quadratic.
-    fn model(&self, operand: Use) -> Option<&'static dyn Bufferizable> {
-        let op = operand.owner(self.ir);
-        op.model::<dyn Bufferizable>(self.ir).filter(|_| !op.has(self.ir, Trait::Call))
-    }
-}
-
-impl Analysis for Supposed<'_> {
-    fn ir(&self) -> &Ir {
-        self.ir
-    }
-
-    fn options(&self) -> &BufferizeOptions {
-        &self.usage.options
-    }
-
-    fn summary(&self, _: Op) -> Option<&Summary> {
-        None
-    }
-
-    fn access(&self, operand: Use) -> Access {
-        self.model(operand).map_or(Access::ReadWrite, |model| model.access(operand, self))
-    }
-
-    fn aliasing_values(&self, operand: Use) -> Aliases {
-        self.model(operand).map_or_else(Aliases::none, |model| model.aliases(operand, self))
-    }
-
-    fn aliasing_operands(&self, value: Value) -> Vec<Use> {
-        self.usage.source(self.ir, value).map(|(slot, _)| slot).into_iter().collect()
-    }
-
-    fn is_read(&self, _: Value) -> bool {
-        true
-    }
-
-    fn is_written(&self, _: Value) -> bool {
-        true
-    }
-
-    fn has_writes(&self, _: Region) -> bool {
-        true
-    }
-
-    fn is_undefined(&self, value: Value) -> bool {
-        is_empty(self.ir, value)
-    }
-
-    fn is_in_place(&self, _: Use) -> bool {
-        true
-    }
-
-    fn are_equivalent(&self, a: Value, b: Value) -> bool {
-        let keeps_sizes = |value: Value| !self.usage.facts[value].is_reshaped || value.ty(self.ir).has_static_shape();
-        self.usage.origin(a) == self.usage.origin(b) && keeps_sizes(a) && keeps_sizes(b)
-    }
-
-    fn alias_class(&self, value: Value) -> Value {
-        self.usage.origin(value)
-    }
-
-    fn is_confined(&self, _: Value, _: Region, _: Option<Value>) -> bool {
-        false
-    }
-
-    fn is_read_only(&self, _: Value) -> bool {
-        true
     }
 }

@@ -3,6 +3,7 @@
 use tenbuf_ir::decl::*;
 
 use super::{arity, syntax};
+use crate::scope::Role;
 
 macro_rules! map_ops {
     ($($(#[$doc:meta])* $view:ident = $name:literal;)*) => {
@@ -81,6 +82,11 @@ fn verify_map_op(ir: &Ir, op: Op) -> Result<()> {
     );
     ensure!(ir, op, map.results().len() == 1 || !op.is::<Apply>(ir), "mapping must produce one value");
     ensure!(ir, op, !map.results().is_empty(), "affine map expect at least one result");
+    if op.is::<Apply>(ir) {
+        let is_dimension = |&symbol: &Value| Role::of(ir, symbol) == Role::Dimension;
+        let has_dimension = op.operands(ir)[map.dims()..].iter().any(is_dimension);
+        ensure!(ir, op, !has_dimension, "dimensional operand cannot be used as a symbol");
+    }
     Ok(())
 }
 

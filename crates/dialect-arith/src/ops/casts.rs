@@ -24,7 +24,7 @@ macro_rules! casts {
                 operands: { r#in: $from },
                 results: { out: $to },
                 optional: $optional,
-                traits: [Pure, Trait::Elementwise, ViewOf("in")],
+                traits: [Total, Trait::Elementwise, ViewOf("in")],
                 format: concat!("$in ", $flags, " attr-dict `:` type($in) `to` type($out)"),
                 verify: $verify,
             }
@@ -55,7 +55,7 @@ op! {
         operands: { r#in: FLOAT_LIKE, scale: FLOAT_LIKE },
         results: { out: FLOAT_LIKE },
         optional: { fastmath: FastMath },
-        traits: [Pure, Trait::Elementwise],
+        traits: [Total, Trait::Elementwise],
         format: "$in `,` $scale (`fastmath` `` $fastmath^)? attr-dict `:` type($in) `,` type($scale) `to` type($out)",
         verify: widens,
     }
@@ -65,7 +65,7 @@ op! {
         operands: { r#in: FLOAT_LIKE, scale: FLOAT_LIKE },
         results: { out: FLOAT_LIKE },
         optional: { roundingmode: Rounding, fastmath: FastMath },
-        traits: [Pure, Trait::Elementwise],
+        traits: [Total, Trait::Elementwise],
         format: "$in `,` $scale ($roundingmode^)? (`fastmath` `` $fastmath^)? attr-dict `:` type($in) `,` type($scale) `to` type($out)",
         verify: narrows,
     }

@@ -21,7 +21,7 @@ op! {
         operands: { lhs: INTEGER_LIKE, rhs: SameAs("lhs") },
         results: { result: BoolLike("lhs") },
         attrs: { predicate: Predicate },
-        traits: [Pure, Trait::Elementwise],
+        traits: [Total, Trait::Elementwise],
         format: "$predicate `,` $lhs `,` $rhs attr-dict `:` type($lhs)",
     }
 
@@ -31,7 +31,7 @@ op! {
         results: { result: BoolLike("lhs") },
         attrs: { predicate: FloatPredicate },
         optional: { fastmath: FastMath = "#arith.fastmath<none>" },
-        traits: [Pure, Trait::Elementwise],
+        traits: [Total, Trait::Elementwise],
         format: "$predicate `,` $lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($lhs)",
     }
 
@@ -43,7 +43,7 @@ op! {
             false_value: SameAs("result"),
         },
         results: { result: Any },
-        traits: [Pure, Trait::Elementwise],
+        traits: [Total, Trait::Elementwise],
         parse: parse_select,
         print: print_select,
         verify: verify_select,

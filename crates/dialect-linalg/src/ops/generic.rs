@@ -66,7 +66,7 @@ op! {
     pub struct Index = "linalg.index" {
         results: { result: Index },
         attrs: { dim: I64Attr },
-        traits: [Pure],
+        traits: [Total, DependsOnParent],
         format: "$dim attr-dict `:` type($result)",
         verify: verify_index,
     }

@@ -93,7 +93,7 @@ op! {
     /// indices, a count, a tag and its indices, and perhaps a stride and a count per stride.
     pub struct DmaStart = "memref.dma_start" {
         operands: { operands: [Any] },
-        traits: [Reads("operands"), Writes("operands")],
+        traits: [Reads("operands"), Writes("operands"), HidesUses],
         parse: parse_dma,
         print: print_dma,
         verify: verify_dma,

@@ -43,7 +43,7 @@ op! {
     pub struct DistinctObjects = "memref.distinct_objects" {
         operands: { operands: [RankedMemRef] },
         results: { results: [RankedMemRef] },
-        traits: [Pure],
+        traits: [Pure, ViewsOfOperands, HidesUses],
         format: "$operands attr-dict `:` type($operands)",
         verify: verify_distinct,
         infer: |ir, state| Some(state.operands.iter().map(|value| value.ty(ir)).collect()),
@@ -122,7 +122,7 @@ op! {
     pub struct View = "memref.view" {
         operands: { source: Is(is_bytes, "1D memref of 8-bit signless integer values"), byte_shift: Index, sizes: [Index] },
         results: { result: RankedMemRef },
-        traits: [Pure, ViewOf("source"), Named("view")],
+        traits: [Pure, ViewOf("source"), ShiftsAddress("byte_shift"), Named("view")],
         format: "$source `[` $byte_shift `]` `` `[` $sizes `]` attr-dict `:` type($source) `to` type($result)",
         verify: verify_view,
     }
@@ -150,7 +150,7 @@ op! {
     pub struct ExtractAlignedPointerAsIndex = "memref.extract_aligned_pointer_as_index" {
         operands: { source: AnyMemRef },
         results: { aligned_pointer: Index },
-        traits: [Pure, Named("intptr")],
+        traits: [Pure, HidesUses, Named("intptr")],
         format: "$source `:` type($source) `->` type(results) attr-dict",
     }
 

@@ -5,8 +5,9 @@ use tenbuf_dialect_arith as arith;
 use tenbuf_dialect_linalg as linalg;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::bufferize::*;
-use tenbuf_ir::{AffineExpr, AffineMap, Block, Builder, DYNAMIC, InsertPoint, ensure};
+use tenbuf_ir::{AffineExpr, AffineMap, Block, Builder, DYNAMIC, ensure};
 
+use crate::element_region::{inline_element, needs_guard};
 use crate::{Concat, Empty, FromElements, Generate, Pad, Splat};
 
 /// An op that reads its tensor operands, and whose result is a new buffer.
@@ -98,21 +99,19 @@ fn splat(rw: &mut BufferRewriter, _: Op, operands: &[Value], ty: Type) -> Result
     Ok(buffer)
 }
 
-/// Sets every element of `buffer` to what the region of `op` yields for its indices, and uses up that region.
-fn fill_from_region(b: &mut Builder, op: Op, buffer: Value) {
-    let (old, new) = (op.entry(b, 0), map_over(b, buffer));
-    let (rank, b) = (buffer.ty(b).dims().len(), &mut b.inside(new));
-    let indices: Vec<Value> = (0..rank).map(|dimension| linalg::index(b, dimension)).collect();
-    b.inline_block(old, InsertPoint::End(new), &indices);
-    let end = new.terminator(b);
-    let element = end.operand(b, 0);
+/// Sets the elements of `buffer` to what the region of `op` yields for their indices, and uses up that region.
+fn fill_from_region(b: &mut Builder, op: Op, buffer: Value, skipped: Option<&Window>) {
+    let body = map_over(b, buffer);
+    let old_element = body.argument(b, 0);
+    let rank = buffer.ty(b).dims().len();
+    let b = &mut b.inside(body);
+    let element = inline_element(b, op, rank, skipped, old_element);
     linalg::yield_values(b, &[element]);
-    b.erase(end);
 }
 
 fn generate(rw: &mut BufferRewriter, op: Op, sizes: &[Value], ty: Type) -> Result<Value> {
     let buffer = rw.allocate(ty, sizes)?;
-    fill_from_region(rw, op, buffer);
+    fill_from_region(rw, op, buffer, None);
     Ok(buffer)
 }
 
@@ -163,7 +162,8 @@ fn pad(rw: &mut BufferRewriter, op: Op, operands: &[Value], ty: Type) -> Result<
         let size = memref::size(b, source, dimension);
         sum(b, &[size, before[dimension], after[dimension]])
     })?;
-    fill_from_region(rw, op, buffer);
+    let interior = needs_guard(rw, op).then(|| Window::contiguous(&before, &memref::sizes(rw, source)));
+    fill_from_region(rw, op, buffer, interior.as_ref());
     let sizes = memref::sizes(rw, source);
     place(rw, source, buffer, &before, &sizes)?;
     Ok(buffer)

@@ -114,8 +114,8 @@ impl Bufferizable for InsertSliceModel {
         if self.is_parallel && operand.position(ir) == 1 { InPlace::First } else { InPlace::IfPossible }
     }
 
-    fn resolution(&self, _: Use, _: &Ir) -> Resolution {
-        if self.is_parallel { Resolution::Never } else { Resolution::Operand }
+    fn resolution(&self, operand: Use, ir: &Ir) -> Resolution {
+        if self.is_parallel && operand.position(ir) == 1 { Resolution::Never } else { Resolution::Operand }
     }
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {

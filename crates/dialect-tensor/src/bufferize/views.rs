@@ -1,5 +1,6 @@
 //! Ops whose result is all of their source, under another type.
 
+use tenbuf_dialect_arith as arith;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::DYNAMIC;
 use tenbuf_ir::bufferize::*;
@@ -70,11 +71,18 @@ impl<R: Reshaping> Bufferizable for ReshapeModel<R> {
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
         let mut operands = rw.operand_buffers(op)?;
-        if R::MAY_COPY && R::view_type(rw, op, operands[0].ty(rw)).is_none() {
-            operands[0] = rw.duplicate(operands[0])?;
-        }
         let source = operands[0].ty(rw);
-        let ty = R::view_type(rw, op, source).ok_or_else(|| not_strided(rw, op, source))?;
+        let of_contiguous = identity_buffer_type(op.result(rw, 0).ty(rw), source.memory_space());
+        let origin = rw.uncast(operands[0]).ty(rw);
+        let ty = match R::view_type(rw, op, source) {
+            Some(ty) => ty,
+            None if source.rank().is_none() && origin.rank().is_some() && origin.has_identity_layout() => of_contiguous,
+            None if R::MAY_COPY => {
+                operands[0] = rw.duplicate(operands[0])?;
+                of_contiguous
+            }
+            None => return Err(not_strided(rw, op, source)),
+        };
         let view = R::view(rw, op, &operands, ty);
         rw.replace_with_buffers(op, &[view]);
         Ok(())
@@ -93,9 +101,23 @@ impl Reshaping for ExpandShape {
         for (size, &extent) in sizes.iter_mut().zip(ty.dims()).filter(|&(_, &extent)| extent != DYNAMIC) {
             *size = Mixed::Static(extent);
         }
+        if ty.dims().contains(&0) && !ty.has_static_shape() {
+            return empty_view(rw, operands[0], &sizes, ty);
+        }
         let (numbers, values) = Mixed::split(&sizes);
         memref::ExpandShape::draft(operands[0], &values, &Self(op).reassociation(rw), &numbers).returning(ty).value(rw)
     }
+}
+
+/// A view of `source` that has no elements. MLIR would fold an expansion away with the collapse before it, although
+/// beside a size of zero a dynamic size may have changed.
+fn empty_view(rw: &mut BufferRewriter, source: Value, sizes: &[Mixed], ty: Type) -> Value {
+    let (strides, offset) = ty.strides_and_offset().expect("an expansion has strides");
+    let mut any_if_open =
+        |number| if number == DYNAMIC { Mixed::Dynamic(arith::index(rw, 0)) } else { Mixed::Static(number) };
+    let offset = any_if_open(offset);
+    let strides: Vec<Mixed> = strides.into_iter().map(any_if_open).collect();
+    memref::reinterpret_cast(rw, source, ty, offset, sizes, &strides)
 }
 
 impl Reshaping for CollapseShape {
@@ -115,7 +137,8 @@ impl Reshaping for Reshape {
     const MAY_COPY: bool = true;
 
     fn view_type(ir: &Ir, op: Op, source: Type) -> Option<Type> {
-        let is_contiguous = source.rank().is_none() || source.has_identity_layout();
+        // An unranked buffer may have any layout.
+        let is_contiguous = source.rank().is_some() && source.has_identity_layout();
         is_contiguous.then(|| identity_buffer_type(op.result(ir, 0).ty(ir), source.memory_space()))
     }
 

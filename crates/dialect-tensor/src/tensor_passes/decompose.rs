@@ -6,10 +6,11 @@ use tenbuf_dialect_linalg as linalg;
 use tenbuf_dialect_scf as scf;
 use tenbuf_dialect_ub::Poison;
 use tenbuf_ir::builtin::UnrealizedConversionCast;
-use tenbuf_ir::{AffineMap, Builder, DYNAMIC, InsertPoint, Ir, Mixed, Op, Type, Value, Window, register_model};
+use tenbuf_ir::{AffineMap, Builder, DYNAMIC, Ir, Mixed, Op, Type, Value, Window, register_model};
 
 use super::builder::{Build, parallel_nest};
 use crate::bufferize::sum;
+use crate::element_region::{inline_element, needs_guard};
 use crate::{Bitcast, Concat, Gather, Generate, Pad, Scatter, Splat};
 
 /// Builds the value of the op's result, or declines before it has built anything.
@@ -56,26 +57,20 @@ fn splat(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
 }
 
 /// `dest` with what the region of `op` yields for the indices of each element. It uses up that region.
-fn fill_from_region(b: &mut Builder, op: Op, dest: Value) -> Value {
+fn fill_from_region(b: &mut Builder, op: Op, dest: Value, skipped: Option<&Window>) -> Value {
     let (old, rank) = (op.entry(b, 0), dest.ty(b).dims().len());
     let end = old.terminator(b);
     let element = end.operand(b, 0);
     if old.first(b) == Some(end) && element.block(b) != Some(old) {
         return Build.fill(b, element, dest);
     }
-    parallel_nest(b, &[], &[dest], |b, arguments| {
-        let (indices, body) = (loop_indices(b, rank), arguments[0].block(b).expect("an argument has a block"));
-        b.inline_block(old, InsertPoint::End(body), &indices);
-        let element = end.operand(b, 0);
-        b.erase(end);
-        vec![element]
-    })[0]
+    parallel_nest(b, &[], &[dest], |b, old_elements| vec![inline_element(b, op, rank, skipped, old_elements[0])])[0]
 }
 
 fn generate(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
     let sizes = op.operands(b).to_vec();
     let empty = crate::empty(b, ty, &sizes);
-    Some(fill_from_region(b, op, empty))
+    Some(fill_from_region(b, op, empty, None))
 }
 
 /// `whole` with `part` at `offsets`. An empty part is left out, since its window may start past the end.
@@ -101,7 +96,8 @@ fn pad(b: &mut Builder, op: Op, ty: Type) -> Option<Value> {
         *size = sum(b, &[*size, before[dimension], after[dimension]]);
     }
     let empty = Build.empty(b, ty, &padded);
-    let filled = fill_from_region(b, op, empty);
+    let interior = needs_guard(b, op).then(|| Window::contiguous(&before, &sizes(b, source)));
+    let filled = fill_from_region(b, op, empty, interior.as_ref());
     Some(place(b, source, filled, &before))
 }
 

@@ -35,7 +35,8 @@ fn split(m: &Machine, op: Op, vector: Type) -> Result<(&'static [i64], Type)> {
 
 /// `fallback` gives the lanes that meet no element: it is a whole vector, or one element of the base.
 fn read(m: &mut Machine, op: Op, places: Places, fallback: Option<Value>) -> Result {
-    let ((lanes, element), base) = (split(m, op, op.result(m.ir, 0).ty(m.ir))?, m.get(field(m, op, "base"))?.clone());
+    let ((lanes, element), base) =
+        (split(m, op, op.result(m.ir, 0).ty(m.ir))?, addressed(m, op, m.get(field(m, op, "base"))?.clone()));
     let mut elements = Vec::with_capacity(m.reserve(result_sizes(m, op))?);
     let fallback = fallback.map_or(Ok(Tensor::new(&[], vec![Scalar::Undefined(op)])), |value| m.tensor(value))?;
     let (width, fallback) = (shape::count(element.dims()) as usize, fallback.elements());
@@ -56,7 +57,8 @@ fn read(m: &mut Machine, op: Op, places: Places, fallback: Option<Value>) -> Res
 fn write(m: &mut Machine, op: Op, places: Places) -> Result {
     let (vector, (lanes, element)) = (m.tensor(field(m, op, "value"))?, split(m, op, field(m, op, "value").ty(m.ir))?);
     m.spend(vector.elements().len() as u64)?;
-    let (places, mut base) = (places(m, op, lanes)?, m.take(field(m, op, "base"))?);
+    let (places, base) = (places(m, op, lanes)?, m.take(field(m, op, "base"))?);
+    let mut base = addressed(m, op, base);
     for (place, part) in places.into_iter().zip(vector.elements().chunks(shape::count(element.dims()) as usize)) {
         let Some(place) = place else { continue };
         let stored =
@@ -95,16 +97,34 @@ fn packed_places(m: &mut Machine, op: Op, sizes: &[i64]) -> Result<Vec<Option<Di
     })
 }
 
-/// An index counts elements in row-major order, so it may run on into other rows.
+/// `base` as `op` indexes it. A gather or scatter reaches the memory of a buffer by address, whatever its shape.
+fn addressed(m: &Machine, op: Op, base: Datum) -> Datum {
+    match base {
+        Datum::Buffer(buffer) if op.is::<crate::Gather>(m.ir) || op.is::<crate::Scatter>(m.ir) => {
+            let mut memory = buffer.reshaped(&[i64::MAX]);
+            memory.offset = 0;
+            memory.into()
+        }
+        other => other,
+    }
+}
+
+/// An index counts elements from the first, so it may run on past the end of a row: in a tensor into the next row, and
+/// in a buffer into whatever lies behind it.
 fn listed_places(m: &mut Machine, op: Op, sizes: &[i64]) -> Result<Vec<Option<Dims>>> {
     let (start, distances) = (m.ints(op.field(m.ir, "offsets").values(m.ir))?, m.tensor(field(m, op, "indices"))?);
     let (base, lanes) = (m.sizes(field(m, op, "base"))?, own_lanes(m, op)?);
     let first = shape::dot(&start, &shape::row_major(base));
+    let buffer = m.buffer(field(m, op, "base")).ok();
     let place = |(lane, &distance): (Dims, &Scalar)| {
         if !lanes.has(m, &lane)? {
             return Ok(None);
         }
         let distance = m.defined(distance, "an index or a size")?.int();
+        if let Some(buffer) = &buffer {
+            let address = buffer.offset.wrapping_add(shape::dot(&shape::shifted(&start, &[distance]), &buffer.strides));
+            return Ok(Some(Dims::from_slice(&[address])));
+        }
         let position = u64::try_from(first.saturating_add(distance)).ok().filter(|&it| it < shape::count(base));
         Ok(Some(
             position.map_or_else(|| shape::shifted(&start, &[distance]), |it| shape::indices_of(base, it as usize)),

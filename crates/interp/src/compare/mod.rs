@@ -39,13 +39,22 @@ pub struct CompareOptions {
     pub inputs: u32,
     /// Whether the second module may leak more allocations than the first, as it does before deallocation.
     pub allow_leaks: bool,
+    /// Whether the caller frees each buffer that the second module returns, so that no two may be one allocation.
+    pub distinct_results: bool,
     /// Where each run stops.
     pub limits: Limits,
 }
 
 impl Default for CompareOptions {
     fn default() -> Self {
-        CompareOptions { entry: None, seed: 0, inputs: 16, allow_leaks: false, limits: Limits::default() }
+        CompareOptions {
+            entry: None,
+            seed: 0,
+            inputs: 16,
+            allow_leaks: false,
+            distinct_results: false,
+            limits: Limits::default(),
+        }
     }
 }
 

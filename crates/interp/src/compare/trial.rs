@@ -187,6 +187,9 @@ impl<'a> Pair<'a> {
             self.same_argument(before, after, position, given, [&old_arguments[position], &new_arguments[position]])?;
         }
         same_globals(before, after)?;
+        if self.options.distinct_results {
+            after.check_distinct(new.0, &new_results).map_err(Stop::after)?;
+        }
         match after.leaks(&new_results) {
             (count, Some(leak)) if !self.options.allow_leaks && count > before.leaks(&old_results).0 => {
                 Err(Stop::after(leak))

@@ -135,7 +135,7 @@ pub enum Resolution {
     Smallest,
     /// The operand.
     Operand,
-    /// Nothing, even under `copy-before-write`.
+    /// Nothing, even under `copy-before-write`. The operand is in place, or the program is refused.
     Never,
 }
 

@@ -1,6 +1,9 @@
 //! The [`Bufferizable`] trait, and a ready model for destination-style ops.
 
+use hashbrown::HashSet;
+
 use super::{Access, Aliases, Analysis, BufferRewriter, BufferTypes, InPlace, Resolution, Subset};
+use crate::decl::Trait;
 use crate::interfaces::RegionFlow;
 use crate::{Diagnostic, Ir, Op, Result, Type, Use, Value};
 
@@ -27,13 +30,23 @@ pub trait Bufferizable: Sync {
     }
 
     /// The values that share the buffer of `operand` when it is in place.
+    ///
+    /// Where an op that is no loop has a [`RegionFlow`] model, the analysis adds the aliases that its edges imply.
     fn aliases(&self, operand: Use, cx: &dyn Analysis) -> Aliases {
         let ir = cx.ir();
-        match operand.tied_result(ir) {
-            Some(result) => Aliases::equivalent(result),
-            None if operand.owner(ir).destinations(ir).len() > 0 => Aliases::none(),
-            None => Aliases::unknown(operand.owner(ir).results(ir).iter().copied().filter(|it| it.ty(ir).is_tensor())),
+        let op = operand.owner(ir);
+        if let Some(result) = operand.tied_result(ir) {
+            return Aliases::equivalent(result);
         }
+        if op.destinations(ir).len() > 0 {
+            return Aliases::none();
+        }
+        // A terminator whose parent does not say where its operands go may pass each to any result.
+        let undescribed =
+            op.parent(ir).filter(|it| op.has(ir, Trait::Terminator) && it.model::<dyn RegionFlow>(ir).is_none());
+        let successor_arguments = op.successors(ir).iter().flat_map(|block| block.arguments(ir));
+        let targets = undescribed.unwrap_or(op).results(ir).iter().chain(successor_arguments);
+        Aliases::unknown(targets.copied().filter(|target| target.ty(ir).is_tensor()))
     }
 
     /// Another result of the op that may share the buffer of `value` with no operand involved.
@@ -89,8 +102,30 @@ pub trait Bufferizable: Sync {
     }
 
     /// Once all is decided: further operands, of the op or of its terminators, that must be copied.
-    fn extra_copies(&self, _op: Op, _cx: &dyn Analysis) -> Vec<Use> {
-        Vec::new()
+    ///
+    /// By default, a loop with a [`RegionFlow`] model copies each buffer that a trip hands on and that something else
+    /// may reach: an outer value, a constant, another argument or an earlier operand.
+    fn extra_copies(&self, op: Op, cx: &dyn Analysis) -> Vec<Use> {
+        let ir = cx.ir();
+        let Some(flow) = op.model::<dyn RegionFlow>(ir).filter(|flow| flow.is_loop(ir, op)) else { return Vec::new() };
+        let mut copies = Vec::new();
+        let mut terminators = HashSet::new();
+        for edge in flow.edges(ir, op).into_iter().filter(|edge| edge.from != op && terminators.insert(edge.from)) {
+            let Some(region) = edge.from.parent_region(ir) else { continue };
+            // The carried arguments are the last of the region, as the passed operands are of the terminator.
+            let arguments = region.arguments(ir);
+            let first_carried = arguments.len().checked_sub(edge.inputs.len());
+            let mut handed_on = HashSet::new();
+            for (index, slot) in edge.operands.enumerate().filter(|&(_, slot)| cx.is_in_place(slot)) {
+                let value = slot.get(ir);
+                let own = first_carried.map(|first| arguments[first + index]);
+                let is_own = own == Some(value) || (cx.is_confined(value, region, own) && !cx.is_read_only(value));
+                if !is_own || !handed_on.insert(cx.alias_class(value)) {
+                    copies.push(slot);
+                }
+            }
+        }
+        copies
     }
 
     /// Refuses an op that the analysis cannot take.

@@ -80,6 +80,11 @@ impl AttrField {
 pub enum Trait {
     /// It has no effect on memory or the outside.
     Pure,
+    /// It is pure, and valid for all operands: it cannot divide by zero or reach out of bounds. So it may run where the
+    /// program would not have run it.
+    Total,
+    /// What it gives depends on the op around it, as the index of a loop nest does.
+    DependsOnParent,
     /// It also has the effects of the ops inside it.
     RecursiveEffects,
     /// It reads those operands of the field that are memrefs.
@@ -96,6 +101,13 @@ pub enum Trait {
     SideEffect,
     /// The first result is a view of the same allocation as this operand.
     ViewOf(&'static str),
+    /// Each result is a view of the same allocation as the operand at its position.
+    ViewsOfOperands,
+    /// The address of the view that it makes is that of its source plus this operand, in bytes.
+    ShiftsAddress(&'static str),
+    /// Not all that then happens to its buffers is in sight: it turns them into addresses or into other types, makes
+    /// promises about their addresses, or goes on using them after it has ended.
+    HidesUses,
     /// Each tensor result starts as the matching tensor of this operand field.
     DestinationStyle(&'static str),
     /// It applies a scalar operation to each element of its vector or tensor operands.
@@ -173,6 +185,11 @@ impl Trait {
             Self::SameVariadicSize => 27,
             Self::Named(_) => 28,
             Self::Predicating => 29,
+            Self::ViewsOfOperands => 30,
+            Self::ShiftsAddress(_) => 31,
+            Self::HidesUses => 32,
+            Self::Total => 33,
+            Self::DependsOnParent => 34,
         }
     }
 
@@ -181,6 +198,7 @@ impl Trait {
         self.bit()
             | match self {
                 Self::ReturnLike => Self::Terminator.bit(),
+                Self::Total => Self::Pure.bit(),
                 Self::ImplicitTerminator(_) => Self::SingleBlock.bit(),
                 _ => 0,
             }

@@ -111,6 +111,12 @@ impl Op {
         source.filter(|source| source.ty(ir).is_memref())
     }
 
+    /// The operand by which the view that the op makes lies behind the address of its source, in bytes.
+    pub fn address_shift(self, ir: &Ir) -> Option<Value> {
+        let field = self.kind(ir).info().shift?;
+        self.operands(ir)[self.operand_group(ir, field)].first().copied()
+    }
+
     /// The destination operands of a destination-style op; empty for any other.
     pub fn destinations(self, ir: &Ir) -> Uses {
         let field = self.kind(ir).info().destinations;
@@ -133,6 +139,15 @@ impl Use {
 }
 
 impl Value {
+    /// The buffer that this result is a view of.
+    pub fn view_source(self, ir: &Ir) -> Option<Value> {
+        let op = self.defining_op(ir)?;
+        if op.has(ir, Trait::ViewsOfOperands) {
+            return op.operands(ir).get(self.position(ir)).copied();
+        }
+        op.view_source(ir).filter(|_| self.position(ir) == 0)
+    }
+
     /// The destination operand that this result starts as.
     pub fn tied_destination(self, ir: &Ir) -> Option<Use> {
         let op = self.defining_op(ir).filter(|_| self.ty(ir).is_tensor())?;

@@ -58,4 +58,9 @@ pub trait Pass: Send + Sync {
     fn as_pipeline(&self) -> Option<&Pipeline> {
         None
     }
+
+    /// The pass itself, if it wants [`Pipeline::find`] and [`Pipeline::replacing`] to know it by its type.
+    fn as_any(&self) -> Option<&dyn std::any::Any> {
+        None
+    }
 }

@@ -3,7 +3,9 @@
 //! **Cost:** one call per pass, and one scan of the roots' children per nested pipeline. A pipeline does not verify;
 //! its driver does, at the end or from an [`Observer`].
 
+use std::any::Any;
 use std::fmt;
+use std::sync::Arc;
 
 use super::syntax::{enclosed, split};
 use super::{Pass, PassContext, PassOptions, find, passes};
@@ -62,13 +64,14 @@ struct Unobserved;
 
 impl Observer for Unobserved {}
 
+#[derive(Clone)]
 enum Step {
-    Pass { name: &'static str, options: String, anchor: Option<&'static str>, pass: Box<dyn Pass> },
+    Pass { name: &'static str, options: String, anchor: Option<&'static str>, pass: Arc<dyn Pass> },
     Nested { anchor: String, pipeline: Pipeline },
 }
 
 /// Passes to run in order. It is itself a [`Pass`], so a pass's constructor may return one.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pipeline {
     steps: Vec<Step>,
 }
@@ -111,13 +114,14 @@ impl Pipeline {
         let pass = PassOptions::parse(definition.options, options)
             .and_then(|options| (definition.create)(&options))
             .map_err(|cause| PipelineError::Invalid(format!("in the options of '{name}': {cause}")))?;
+        let pass = Arc::from(pass);
         self.steps.push(Step::Pass { name: definition.name, options: options.into(), anchor: definition.anchor, pass });
         Ok(self)
     }
 
     /// Appends a pass built by hand, which need not be registered. `name` labels it in reports.
     pub fn push_pass(&mut self, name: &'static str, pass: impl Pass + 'static) -> &mut Self {
-        self.steps.push(Step::Pass { name, options: String::new(), anchor: None, pass: Box::new(pass) });
+        self.steps.push(Step::Pass { name, options: String::new(), anchor: None, pass: Arc::new(pass) });
         self
     }
 
@@ -136,6 +140,40 @@ impl Pipeline {
         }
         self.steps.push(Step::Nested { anchor: anchor.into(), pipeline });
         Ok(self)
+    }
+
+    /// Appends the steps of `other`.
+    pub fn append(&mut self, other: Pipeline) -> &mut Self {
+        self.steps.extend(other.steps);
+        self
+    }
+
+    /// The first pass that [says](Pass::as_any) it is a `P`, in nested pipelines too.
+    pub fn find<P: Any>(&self) -> Option<&P> {
+        self.steps.iter().find_map(|step| match step {
+            Step::Pass { pass, .. } => pass.as_any()?.downcast_ref(),
+            Step::Nested { pipeline, .. } => pipeline.find(),
+        })
+    }
+
+    /// The last pass, if it [says](Pass::as_any) it is a `P`.
+    pub fn last<P: Any>(&self) -> Option<&P> {
+        let Step::Pass { pass, .. } = self.steps.last()? else { return None };
+        pass.as_any()?.downcast_ref()
+    }
+
+    /// This pipeline with `replacement` in place of the pass that [`Self::find`] gives; none if there is no such pass.
+    pub fn replacing<P: Any>(&self, replacement: &Pipeline) -> Option<Pipeline> {
+        let (index, steps) = self.steps.iter().enumerate().find_map(|(index, step)| match step {
+            Step::Pass { pass, .. } => pass.as_any()?.is::<P>().then(|| (index, replacement.steps.clone())),
+            Step::Nested { anchor, pipeline } => {
+                let pipeline = pipeline.replacing::<P>(replacement)?;
+                Some((index, vec![Step::Nested { anchor: anchor.clone(), pipeline }]))
+            }
+        })?;
+        let mut changed = self.clone();
+        changed.steps.splice(index..=index, steps);
+        Some(changed)
     }
 
     /// Whether there is nothing to run.

@@ -122,6 +122,8 @@ pub(crate) struct OpInfo {
     pub(crate) effects: Option<Vec<(EffectKind, Option<usize>)>>,
     /// The operand fields that [`Trait::ViewOf`] and [`Trait::DestinationStyle`] name.
     pub(crate) viewed: Option<usize>,
+    /// The operand field of [`Trait::ShiftsAddress`].
+    pub(crate) shift: Option<usize>,
     pub(crate) destinations: Option<usize>,
     format: OnceCell<Format>,
 }
@@ -133,7 +135,7 @@ impl OpInfo {
         let source = |name| FieldRef::find(def, name).unwrap_or_else(|| panic!("{} has no field `{name}`", def.name));
         let default = |text| Attr::parse(text).unwrap_or_else(|_| panic!("{} has a bad default: {text}", def.name));
         let operand = |name| kind.operand_field(name).unwrap_or_else(|| panic!("{} has no `{name}`", def.name));
-        let (mut effects, mut viewed, mut destinations) = (Vec::new(), None, None);
+        let (mut effects, mut viewed, mut shift, mut destinations) = (Vec::new(), None, None, None);
         for &declared in def.traits {
             match declared {
                 Trait::Reads(field) => effects.push((EffectKind::Read, Some(operand(field)))),
@@ -141,6 +143,7 @@ impl OpInfo {
                 Trait::Frees(field) => effects.push((EffectKind::Free, Some(operand(field)))),
                 Trait::Allocates(_) => effects.push((EffectKind::Allocate, None)),
                 Trait::AllocatesOnStack(_) => effects.push((EffectKind::AllocateOnStack, None)),
+                Trait::ShiftsAddress(field) => shift = Some(operand(field)),
                 Trait::ViewOf(field) => viewed = Some(operand(field)),
                 Trait::DestinationStyle(field) => destinations = Some(operand(field)),
                 _ => {}
@@ -151,6 +154,7 @@ impl OpInfo {
             short_name: def.name.split_once('.').filter(|(_, rest)| !rest.contains('.')),
             effects: is_known.then_some(effects),
             viewed,
+            shift,
             destinations,
             index: super::index_of(def.name).filter(|_| def.registered),
             operands: Grouping::of(def.operands, kind.has(Trait::Segments), same_size),

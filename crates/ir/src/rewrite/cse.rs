@@ -26,7 +26,7 @@ pub fn cse(ir: &mut Ir, roots: &[Op]) {
 struct Entry {
     hash: u64,
     op: Op,
-    /// The isolated op that it is in or, if it reads, the stretch without writes.
+    /// The isolated op that it is in; its block, if it depends on that; or, if it reads, the stretch without writes.
     epoch: u32,
 }
 
@@ -104,7 +104,12 @@ impl Known {
             } else if op.is_unused(ir) {
                 ir.erase(op);
             } else if !has_regions && effects.iter().all(|effect| effect.kind == EffectKind::Read) {
-                self.merge(ir, op, if effects.is_empty() { self.isolation } else { stretch });
+                let epoch = match effects.is_empty() {
+                    true if op.has(ir, Trait::DependsOnParent) => start,
+                    true => self.isolation,
+                    false => stretch,
+                };
+                self.merge(ir, op, epoch);
             }
         }
         stretch != start

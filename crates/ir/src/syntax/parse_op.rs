@@ -380,6 +380,16 @@ impl OpParser<'_> {
     }
 }
 
+impl crate::Type {
+    /// Whether this is the type of a tensor whose elements no memref can hold. Of MLIR's own dialects, only `ptr` has a
+    /// type that one can. Any other dialect may, for all that is known here.
+    pub fn has_unbufferizable_elements(self) -> bool {
+        let element = self.element().as_dialect().filter(|_| self.is_tensor());
+        let dialect = element.and_then(|it| it.name.as_str().split('.').next());
+        dialect.is_some_and(|it| it != "ptr" && (listed(UPSTREAM_DIALECTS, it) || listed(OWN_DIALECTS, it)))
+    }
+}
+
 fn listed(list: &str, dialect: &str) -> bool {
     list.split_whitespace().any(|name| name == dialect)
 }

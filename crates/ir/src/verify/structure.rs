@@ -27,6 +27,14 @@ fn are_alike(ir: &Ir, a: Op, b: Op) -> bool {
     outline(a) == outline(b) && a.operand_types(ir).eq(b.operand_types(ir)) && a.result_types(ir).eq(b.result_types(ir))
 }
 
+impl Op {
+    /// Whether the op has the operands, results, regions and attributes that it is declared with, so that their
+    /// accessors can be used before it is verified.
+    pub fn has_declared_parts(self, ir: &Ir) -> bool {
+        declared_parts(ir, self).is_ok()
+    }
+}
+
 fn declared_parts(ir: &Ir, op: Op) -> Result<()> {
     let (def, info) = (op.kind(ir).def(), op.kind(ir).info());
     counts(ir, op, "operand", def.operands, &info.operands, op.operands(ir).len(), Grouping::OPERAND_SIZES)?;

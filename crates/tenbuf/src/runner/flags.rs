@@ -15,6 +15,7 @@ const FLAGS: &[(&str, &str, &str)] = &[
     ("compare", "", "check that AFTER does what BEFORE does: status 0 if so, 1 if not, 2 if it cannot tell"),
     ("inputs", "N", "how many valid inputs each compared function should get (16)"),
     ("seed", "N", "what those inputs are made from (0)"),
+    ("distinct-results", "", "the caller frees each result, so no two may be one allocation"),
     ("allow-leaks", "", "accept allocations that are never freed, as before deallocation"),
     ("allow-unregistered-dialect", "", "read ops of unknown dialects; running one is still an error"),
     ("max-steps", "N", "stop a run after this much work (500000000)"),
@@ -93,6 +94,7 @@ impl Command {
                 "entry" => options.entry = Some(value),
                 "inputs" => options.inputs = number(name, &value)?,
                 "seed" => options.seed = number(name, &value)?,
+                "distinct-results" => options.distinct_results = true,
                 "allow-leaks" => options.allow_leaks = true,
                 "max-steps" => *steps = number(name, &value)?,
                 "max-memory" => *memory = number(name, &value)?,
@@ -125,6 +127,7 @@ impl Command {
     pub(super) fn run_options(&self) -> RunOptions {
         let mut options = RunOptions::default();
         options.entry = self.options.entry.clone().unwrap_or(options.entry);
+        options.distinct_results = self.options.distinct_results;
         (options.allow_leaks, options.limits) = (self.options.allow_leaks, self.options.limits);
         options
     }

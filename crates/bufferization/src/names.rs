@@ -2,7 +2,9 @@
 //!
 //! The parser keeps only offsets. An op's is that of its name, which its results' names precede.
 
-use tenbuf_ir::{Attr, Ir, Loc, Location, Op, Value};
+use std::fmt;
+
+use tenbuf_ir::{Attr, Ir, Loc, Location, Op, Use, Value};
 
 /// How many places of one `loc(..)` are named, and how many of its parts are looked at.
 const MAX_PLACES: usize = 16;
@@ -29,12 +31,12 @@ fn around(ir: &Ir, loc: Loc) -> Option<(&str, &str)> {
 }
 
 /// The name of the op that the input has at `loc`.
-pub(super) fn op_at(ir: &Ir, loc: Loc) -> Option<&str> {
+pub(crate) fn op_at(ir: &Ir, loc: Loc) -> Option<&str> {
     Some(token(around(ir, loc)?.1).trim_matches('"')).filter(|word| !word.is_empty() && !word.starts_with('%'))
 }
 
 /// The name of `op` or, if a pass made it, of the op that it stands for.
-pub(super) fn op_name(ir: &Ir, op: Op) -> &str {
+pub(crate) fn op_name(ir: &Ir, op: Op) -> &str {
     op_at(ir, op.loc(ir)).unwrap_or(op.name(ir))
 }
 
@@ -109,4 +111,27 @@ pub fn origin(ir: &Ir, loc: Loc) -> Option<String> {
         places += 1;
     }
     (places > 0).then_some(text)
+}
+
+/// Shows an op in a trace event: `'tensor.insert' at 3:10`.
+pub(crate) struct Located<'a>(pub &'a Ir, pub Op);
+
+impl fmt::Display for Located<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Located(ir, op) = *self;
+        write!(f, "'{}'", op.name(ir))?;
+        let Some(offset) = op.loc(ir).offset() else { return Ok(()) };
+        let (line, column) = ir.source().line_col(offset);
+        write!(f, " at {line}:{column}")
+    }
+}
+
+/// Shows an operand in a trace event: `%t in 'tensor.insert' at 3:10`.
+pub(crate) struct Operand<'a>(pub &'a Ir, pub Use);
+
+impl fmt::Display for Operand<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Operand(ir, slot) = *self;
+        write!(f, "{} in {}", name(ir, slot.get(ir)), Located(ir, slot.owner(ir)))
+    }
 }

@@ -4,12 +4,12 @@
 
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::pass::{Pass, PassContext};
-use tenbuf_ir::{Ir, Op, Result, Value};
+use tenbuf_ir::{Budget, Ir, Op, Result, Value};
 
-use super::edit::erase_if_unused;
+use crate::tensor_passes::erase_if_unused;
 
-/// How many views are looked through.
-const REACH: usize = 32;
+/// How many views are looked through: a chain's reshapes, there and back, with a cast beside each.
+const VIEWS: Budget = Budget::new("views behind a copy", 32);
 
 pub(super) struct RemoveSelfCopies;
 
@@ -18,7 +18,7 @@ fn unshaped(ir: &Ir, view: Value) -> Option<Value> {
     let keeps_order =
         |op: &Op| op.is::<memref::ExpandShape>(ir) || op.is::<memref::CollapseShape>(ir) || op.is::<memref::Cast>(ir);
     std::iter::successors(Some(view), |it| Some(it.defining_op(ir).filter(keeps_order)?.operand(ir, 0)))
-        .take(REACH)
+        .take(VIEWS.limit().saturating_add(1))
         .last()
 }
 

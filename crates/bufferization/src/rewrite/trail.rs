@@ -1,20 +1,27 @@
 //! What the rewrite was doing when it made each copy.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use tenbuf_ir::{Builder, InsertPoint, Ir, Op, Type, Value};
 
 use crate::analysis::PlannedCopy;
+
+/// Is shown each rewrite, if a pass finds it in its context: the module before and after, and the trail between.
+#[derive(Clone)]
+pub(crate) struct TrailReader(pub Arc<ReadTrail>);
+
+type ReadTrail = dyn Fn(&Ir, &Ir, &Trail) + Send + Sync;
 
 /// The copies of one rewrite, in order.
 #[derive(Default)]
 pub(crate) struct Trail {
     /// The op whose model is at work.
     pub current: Option<Op>,
-    pub(super) steps: Vec<Step>,
+    pub(crate) steps: Vec<Step>,
 }
 
-pub(super) struct Step {
+pub(crate) struct Step {
     /// The indices of the ops that make the copy.
     pub made: Range<usize>,
     /// The op that needs it.
@@ -26,7 +33,7 @@ pub(super) struct Step {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Motive {
+pub(crate) enum Motive {
     /// The op's model asked for it.
     Model,
     Planned(PlannedCopy),
