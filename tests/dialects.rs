@@ -8,10 +8,8 @@ fn every_dialect_crate_is_registered() {
     let registered = tenbuf::ir::registry::dialects();
     assert!(registered.contains(&"builtin"));
     for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates")).unwrap() {
-        let entry = entry.unwrap();
-        let folder = entry.file_name().into_string().unwrap();
-        let declares_ops = ["src/ops.rs", "src/ops"].iter().any(|ops| entry.path().join(ops).exists());
-        if let Some(dialect) = folder.strip_prefix("dialect-").filter(|_| declares_ops) {
+        let folder = entry.unwrap().file_name().into_string().unwrap();
+        if let Some(dialect) = folder.strip_prefix("dialect-") {
             assert!(registered.contains(&dialect.replace('-', "_").as_str()), "{folder} is not in {registered:?}");
         }
     }

@@ -8,8 +8,11 @@
 //! | `// MAX-COPIES: n` | The output holds at most `n` copies |
 //! | `// MAX-ALLOCS: n` | The output holds at most `n` allocations |
 //! | `// ERROR: word` | The input is refused, with a located message that holds `word` |
+//! | `// EXPECT: line` | The output's `@main` prints these lines |
+//! | `// INVALID: word` | The input breaks a promise, and running its `@main` gives a message that holds `word` |
 //!
-//! Every output must also parse, verify and print as itself, both directly and by way of the generic form.
+//! Every output must also parse, verify and print as itself, both directly and by way of the generic form. And the
+//! interpreter must see no difference between it and the input, though it cannot run every case.
 //!
 //! A snapshot is the standard output followed by the standard error. To write new or changed snapshots, run this and
 //! read the diff; the filter is any part of a case's path:
@@ -23,8 +26,13 @@ use std::process::ExitCode;
 use std::{env, fs, io};
 
 use libtest_mimic::{Arguments, Failed, Trial};
+use tenbuf::interp::{self, CompareOptions, Verdict};
+use tenbuf::ir::ParseOptions;
 
 const DEFAULT_FLAGS: &str = "--one-shot-bufferize=bufferize-function-boundaries --buffer-deallocation-pipeline";
+const SPLIT_MARKER: &str = "// -----";
+/// Where the interpreter gives up on a case that is large or never ends.
+const MOST_STEPS: u64 = 100_000;
 const GENERIC: &str = "--mlir-print-op-generic";
 const LIMITS: [(&str, &[&str]); 2] = [
     ("MAX-COPIES", &["memref.copy", "linalg.copy", "bufferization.clone"]),
@@ -73,6 +81,8 @@ fn check(path: &Path) -> Result<(), Failed> {
     } else {
         check_limits(&input, &output)?;
         check_round_trip(&flags, &output)?;
+        check_behaviour(&flags, &input, &output)?;
+        check_main(&input, &output)?;
     }
     check_snapshot(&path.with_extension("snap"), &(output + &errors))
 }
@@ -121,6 +131,43 @@ fn check_round_trip(flags: &[&str], output: &str) -> Result<(), Failed> {
     compare("the output changes when it is parsed and printed", output, &reprint(&[], output)?)?;
     let generic = reprint(&[GENERIC], output)?;
     compare("the output changes by way of the generic form", output, &reprint(&[], &generic)?)
+}
+
+/// Runs each part of the input beside its output.
+fn check_behaviour(flags: &[&str], input: &str, output: &str) -> Result<(), Failed> {
+    let has = |word: &str| flags.iter().any(|flag| flag.contains(word));
+    // The parts no longer pair up where some were refused.
+    if has("verify-diagnostics") {
+        return Ok(());
+    }
+    let mut reading = ParseOptions::default();
+    reading.allow_unregistered = true;
+    let mut options = CompareOptions::default();
+    options.inputs = 4;
+    options.limits.steps = MOST_STEPS;
+    options.allow_leaks = !has("deallocation") && !has("bufferization-pipeline");
+    for (before, after) in input.split(SPLIT_MARKER).zip(output.split(SPLIT_MARKER)) {
+        let before = tenbuf::parse_with("input", before, &reading)?;
+        let after = tenbuf::parse_with("output", after, &reading)?;
+        let comparison = interp::compare(&before, &after, &options);
+        if comparison.verdict() == Verdict::Differ {
+            return Err(comparison.to_string().into());
+        }
+    }
+    Ok(())
+}
+
+fn check_main(input: &str, output: &str) -> Result<(), Failed> {
+    if let Some(word) = header(input, "INVALID") {
+        let fault = tenbuf::execute(input).err().ok_or("the input runs without a fault")?.to_string();
+        let is_named = fault.lines().next().is_some_and(|message| message.contains(word));
+        return if is_named { Ok(()) } else { Err(fault.into()) };
+    }
+    let expected: Vec<_> = input.lines().filter_map(|line| header(line, "EXPECT")).collect();
+    if expected.is_empty() {
+        return Ok(());
+    }
+    compare("@main prints something else", &expected.join("\n"), &tenbuf::execute(output)?)
 }
 
 fn check_snapshot(path: &Path, actual: &str) -> Result<(), Failed> {

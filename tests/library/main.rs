@@ -1,8 +1,10 @@
 //! The library as other people use it: from Rust, and through op models.
 
 mod api;
+mod defaults;
 mod manual;
 mod op_models;
+mod pipelines;
 mod random;
 mod reference;
 

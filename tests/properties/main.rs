@@ -2,6 +2,7 @@
 
 mod all_pairs;
 mod corners;
+mod wide;
 
 use proptest::prelude::*;
 use tenbuf::ir::bufferize::Heuristic;

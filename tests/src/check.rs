@@ -18,6 +18,8 @@ pub fn check(text: &str, configuration: &Configuration) -> Result<(), String> {
     }
     let mut options = CompareOptions::default();
     (options.inputs, options.allow_leaks) = (6, !configuration.frees);
+    options.distinct_results = configuration.distinct_results;
+    options.entry = configuration.entry.clone();
     let comparison = compare(&before, &parse("after", &output).map_err(with_output)?, &options);
     if comparison.verdict() == Verdict::Agree { Ok(()) } else { Err(with_output(comparison.to_string())) }
 }

@@ -28,7 +28,7 @@ mod scope;
 mod statements;
 
 pub use check::{assert_bufferizes, check, check_round_trip, for_all};
-pub use pipelines::{Configuration, configurations};
+pub use pipelines::{Configuration, configurations, shuffled_configurations};
 pub use programs::{Program, Programs, Statement};
 pub use proptest;
 pub use scope::{Scope, Tensor};

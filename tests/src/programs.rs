@@ -7,7 +7,7 @@ use std::fmt;
 use proptest::prelude::*;
 
 use crate::Scope;
-use crate::statements::STANDARD;
+use crate::statements::{STANDARD, UNUSUAL};
 
 /// Writes one statement, of one op or several, that is valid whatever the scope chooses for it.
 pub type Statement = fn(&mut Scope);
@@ -46,6 +46,12 @@ impl Programs {
     /// Programs of up to 24 statements over the built-in dialects. Their weights add up to about 100.
     pub fn standard() -> Self {
         Programs { statements: STANDARD.to_vec(), most_steps: 24 }
+    }
+
+    /// As [`Programs::standard`], with the rarer statements too: memref code, other element types, sizes of 0 and 1,
+    /// unranked tensors, memory spaces and guards. Every op with a model has a statement here.
+    pub fn wide() -> Self {
+        Programs { statements: [STANDARD, UNUSUAL].concat(), ..Self::standard() }
     }
 
     /// Adds a statement, which is drawn in proportion to `weight`.

@@ -259,6 +259,13 @@ impl Scope {
         });
     }
 
+    /// Adds the functions or globals `text` to the module, unless it has them.
+    pub(crate) fn declare(&mut self, text: &str) {
+        if !self.module.contains(text) {
+            self.module += text;
+        }
+    }
+
     /// Runs `write`, and then forgets the values that it defined.
     pub(crate) fn nested(&mut self, write: impl FnOnce(&mut Self)) {
         let outer = self.frame.clone();

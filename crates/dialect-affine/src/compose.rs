@@ -4,14 +4,14 @@
 //! [`MAX_INLINED`] at a time. So a long chain of them stays linear, where upstream's maps grow without bound.
 
 use tenbuf_ir::hashbrown::HashMap;
-use tenbuf_ir::{AffineExpr, AffineKind, AffineMap, Ir, Mixed, Value};
+use tenbuf_ir::{AffineExpr, AffineKind, AffineMap, Budget, Ir, Mixed, Value};
 
 use crate::Apply;
 use crate::scope::Role;
 use crate::simplify::{is_affine, simplified};
 
-const MAX_LEAVES: usize = 64;
-const MAX_INLINED: usize = 16;
+const MAX_LEAVES: Budget = Budget::new("leaves of a composed map", 64);
+const MAX_INLINED: Budget = Budget::new("maps that are inlined at once", 16);
 
 /// Expressions, and the values of their dimensions and symbols.
 #[derive(Clone, PartialEq)]
@@ -62,7 +62,7 @@ impl Applied {
     /// The same values, with the `affine.apply`s among the operands inlined and everything simplified.
     pub(crate) fn composed(self, ir: &Ir) -> Self {
         let mut applied = self;
-        for _ in 0..MAX_INLINED {
+        for _ in 0..MAX_INLINED.limit() {
             let Some(larger) = applied.inline_one(ir) else { break };
             applied = larger;
         }
@@ -93,14 +93,15 @@ impl Applied {
 
     /// Inlines the first operand that allows it. That operand stays, unused.
     fn inline_one(&self, ir: &Ir) -> Option<Self> {
-        let (counts, total) = Some(self.occurrences()).filter(|&(_, total)| total <= MAX_LEAVES)?;
+        let (counts, total) = Some(self.occurrences()).filter(|&(_, total)| total <= MAX_LEAVES.limit())?;
         let used = self.dims.iter().chain(&self.symbols).enumerate().filter(|&(position, _)| counts[position] > 0);
         used.into_iter().find_map(|(position, operand)| {
             let producer = operand.defined_by::<Apply>(ir)?;
-            let is_small =
-                |map: &AffineMap| map.dims() + map.symbols() <= MAX_LEAVES && map.results()[0].depth() <= MAX_LEAVES;
+            let is_small = |map: &AffineMap| {
+                map.dims() + map.symbols() <= MAX_LEAVES.limit() && map.results()[0].depth() <= MAX_LEAVES.limit()
+            };
             let inner = Applied::new(Some(producer.map(ir)).filter(is_small)?, producer.map_operands(ir));
-            if total + counts[position] * (inner.occurrences().1 - 1) > MAX_LEAVES {
+            if total + counts[position] * (inner.occurrences().1 - 1) > MAX_LEAVES.limit() {
                 return None;
             }
             let (inner, mut outer) = (inner.tidied(ir), self.clone());

@@ -11,6 +11,7 @@ use tenbuf_ir::{Ir, Op, Result, Value, ensure};
 
 use crate::{Apply, DelinearizeIndex, For, LinearizeIndex, Parallel};
 
+/// Not a `Budget`, since the verifier asks too, and what it accepts must not vary.
 const BUDGET: usize = 64;
 
 /// What an index may be bound to in a map.

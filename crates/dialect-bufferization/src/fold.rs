@@ -8,12 +8,12 @@ use hashbrown::hash_map::Entry;
 use tenbuf_dialect_arith as arith;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::interfaces::{EffectKind, Fold, Folded, Pattern};
-use tenbuf_ir::{Builder, DYNAMIC, Ir, Op, Value, register_model};
+use tenbuf_ir::{Budget, Builder, DYNAMIC, Ir, Op, Value, register_model};
 
 use crate::{CloneOp, Dealloc, ToBuffer, ToTensor};
 
 /// The most uses or ops that one search looks at.
-const SCAN_LIMIT: usize = 256;
+const SCAN_LIMIT: Budget = Budget::new("uses or ops behind a clone", 256);
 
 register_model!(Fold: fold_to_tensor => ToTensor);
 register_model!(Pattern: cancel_to_buffer => ToBuffer);
@@ -31,6 +31,9 @@ fn fold_to_tensor(ir: &Ir, op: Op) -> Option<Folded> {
 /// The buffer of a tensor that came from a buffer is that one, or a copy if no cast is sure to succeed.
 fn cancel_to_buffer(b: &mut Builder, op: Op) -> bool {
     let Some(source) = ToBuffer(op).tensor(b).defined_by::<ToTensor>(b).map(|it| it.buffer(b)) else { return false };
+    if may_overwrite_a_needed_tensor(b, op) {
+        return false;
+    }
     let (from, to) = (source.ty(b), op.result(b, 0).ty(b));
     let buffer = if memref::is_sure_cast(from, to) {
         memref::cast(b, source, to)
@@ -48,6 +51,19 @@ fn cancel_to_buffer(b: &mut Builder, op: Op) -> bool {
     true
 }
 
+/// Whether the program may write through `to_buffer` to the buffer of a `to_tensor restrict` that is read-only or has
+/// other users. One-Shot Bufferize then gives it a copy. Without `restrict`, the pair is what a partial bufferization
+/// left, and stands for the buffer itself.
+fn may_overwrite_a_needed_tensor(ir: &Ir, to_buffer: Op) -> bool {
+    let tensor = ToBuffer(to_buffer).tensor(ir);
+    let Some(source) = tensor.defined_by::<ToTensor>(ir) else { return false };
+    if source.restrict(ir).is_none() || ToBuffer(to_buffer).read_only(ir).is_some() {
+        return false;
+    }
+    let is_used_once = tensor.uses(ir).nth(1).is_none() && source.0.block(ir) == to_buffer.block(ir);
+    source.writable(ir).is_none() || !is_used_once
+}
+
 fn clone_before_cast(b: &mut Builder, op: Op) -> bool {
     let source = CloneOp(op).input(b).defined_by::<memref::Cast>(b).map(|cast| cast.source(b).ty(b));
     source.is_some_and(|ty| ty.is_shape_compatible(op.result(b, 0).ty(b))) && memref::skip_casts(b, op)
@@ -62,7 +78,7 @@ fn only_dealloc(ir: &Ir, buffers: impl Iterator<Item = Value>) -> Option<Option<
     let mut found = None;
     for (count, user) in buffers.flat_map(|buffer| buffer.users(ir)).enumerate() {
         let is_unclear = frees(ir, user) && (!user.is::<memref::Dealloc>(ir) || found.replace(user).is_some());
-        if is_unclear || count == SCAN_LIMIT {
+        if is_unclear || count == SCAN_LIMIT.limit() {
             return None;
         }
     }
@@ -77,7 +93,7 @@ fn redundant_dealloc(ir: &Ir, clone: CloneOp) -> Option<Op> {
     let (Some(dealloc), None) = (nearby.next(), nearby.next()) else { return None };
     // Any other buffer that is freed on the way might be the source, under another name.
     let following = std::iter::successors(clone.0.next(ir), |op| op.next(ir)).flat_map(|op| op.walk(ir));
-    following.take(SCAN_LIMIT).find(|&op| frees(ir, op)).filter(|&first| first == dealloc)
+    following.take(SCAN_LIMIT.limit()).find(|&op| frees(ir, op)).filter(|&first| first == dealloc)
 }
 
 fn elide_clone(b: &mut Builder, op: Op) -> bool {

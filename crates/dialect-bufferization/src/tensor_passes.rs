@@ -1,19 +1,19 @@
 //! What the tensor passes learn of this dialect's ops.
 
 use tenbuf_ir::interfaces::{Decomposition, Insertion};
-use tenbuf_ir::{Attr, Builder, Ir, Op, Type, Use, Value, register_model};
+use tenbuf_ir::{Attr, Budget, Builder, Ir, Op, Type, Use, Value, register_model};
 
 use crate::{AllocTensor, MaterializeInDestination, ToTensor};
 
 /// How many ops may stand between a `to_tensor` and its copy. Passes put only the sizes and slices of a window there.
-const NEARBY: usize = 64;
+const NEARBY: Budget = Budget::new("ops between a tensor and its snapshot", 64);
 
 impl ToTensor {
     /// Whether its only use is a copy that is made before anything can change its buffer.
     pub(crate) fn is_copied_at_once(self, ir: &Ir) -> bool {
         let user = self.result(ir).only_use(ir).map(|slot| slot.owner(ir));
         let Some(copy) = user.filter(|user| user.is::<AllocTensor>(ir)) else { return false };
-        let mut following = std::iter::successors(self.0.next(ir), |op| op.next(ir)).take(NEARBY);
+        let mut following = std::iter::successors(self.0.next(ir), |op| op.next(ir)).take(NEARBY.limit());
         following.find(|&op| op == copy || !op.is_removable(ir)) == Some(copy)
     }
 }

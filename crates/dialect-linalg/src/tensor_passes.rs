@@ -3,12 +3,12 @@
 
 use tenbuf_dialect_bufferization::{Indexing, Rearrangement, Uniform};
 use tenbuf_ir::decl::AttrType;
-use tenbuf_ir::{AffineExpr, AffineMap, AffineOp, Attr, DYNAMIC, Ir, Op, OpView, Use, Value, register_model};
+use tenbuf_ir::{AffineExpr, AffineMap, AffineOp, Attr, Budget, DYNAMIC, Ir, Op, OpView, Use, Value, register_model};
 
 use crate::{BatchMatmul, Broadcast, Copy, Fill, Generic, IteratorType, Map, Matmul, Structured, Transpose};
 
 /// An op with more operands than this is left alone, since each change costs as much as all of them.
-const MAX_OPERANDS: usize = 32;
+const MAX_OPERANDS: Budget = Budget::new("operands of an op that is changed", 32);
 
 pub(crate) struct LoopNest;
 register_model!(Uniform: LoopNest => Fill, Generic, Map);
@@ -88,7 +88,7 @@ impl Indexing for LoopNest {
     fn can_read_through(&self, ir: &Ir, operand: Use, source: Value, map: AffineMap) -> bool {
         let (op, value) = (operand.owner(ir), operand.get(ir));
         let view = Structured::known(ir, op);
-        if view.is_output(ir, operand) || op.operands(ir).len() > MAX_OPERANDS {
+        if view.is_output(ir, operand) || op.operands(ir).len() > MAX_OPERANDS.limit() {
             return false;
         }
         let (maps, loops) = (view.indexing_maps(ir), view.iterators(ir).len());
@@ -126,7 +126,7 @@ impl Indexing for LoopNest {
         let op = destination.owner(ir);
         let view = Structured::known(ir, op);
         view.is_output(ir, destination)
-            && op.operands(ir).len() <= MAX_OPERANDS
+            && op.operands(ir).len() <= MAX_OPERANDS.limit()
             && view.is_elementwise(ir, destination)
             && view.body(ir).is_some()
     }

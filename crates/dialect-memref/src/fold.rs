@@ -4,13 +4,13 @@
 
 use tenbuf_dialect_arith as arith;
 use tenbuf_ir::interfaces::{EffectKind, Fold, Folded, Mixed, Pattern, Window};
-use tenbuf_ir::{Attr, Builder, DYNAMIC, InsertPoint, Ir, Op, Type, Value, register_model};
+use tenbuf_ir::{Attr, Budget, Builder, DYNAMIC, InsertPoint, Ir, Op, Type, Value, register_model};
 
 use crate::simplify::{self, refine_result};
 use crate::*;
 
 /// The most uses of a buffer, or ops of a region, that a pattern looks at.
-const SCAN_LIMIT: usize = 256;
+const SCAN_LIMIT: Budget = Budget::new("uses or ops behind a fold of buffers", 256);
 
 register_model!(Fold: simplify::fold_same_type => Cast, MemorySpaceCast, ExpandShape, CollapseShape);
 register_model!(Fold: simplify::fold_round_trip::<CollapseShape> => ExpandShape);
@@ -106,7 +106,9 @@ fn erase_unread(b: &mut Builder, op: Op) -> bool {
     let mut users = Vec::new();
     for slot in op.result(b, 0).uses(b) {
         let user = slot.owner(b);
-        if users.len() == SCAN_LIMIT || !(user.is::<Dealloc>(b) || (user.is::<Store>(b) && slot.position(b) == 1)) {
+        if users.len() == SCAN_LIMIT.limit()
+            || !(user.is::<Dealloc>(b) || (user.is::<Store>(b) && slot.position(b) == 1))
+        {
             return false;
         }
         users.push(user);
@@ -238,7 +240,7 @@ fn static_reinterpret(b: &mut Builder, op: Op) -> bool {
 fn inline_scope(b: &mut Builder, op: Op) -> bool {
     let spares_stack =
         |inner: Op| inner.effects(b).is_some_and(|all| all.iter().all(|it| it.kind != EffectKind::AllocateOnStack));
-    if !op.walk(b).enumerate().all(|(count, inner)| count < SCAN_LIMIT && spares_stack(inner)) {
+    if !op.walk(b).enumerate().all(|(count, inner)| count < SCAN_LIMIT.limit() && spares_stack(inner)) {
         return false;
     }
     let body = op.entry(b, 0);

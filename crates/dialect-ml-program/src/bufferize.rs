@@ -7,13 +7,13 @@ use hashbrown::HashSet;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::bufferize::*;
 use tenbuf_ir::decl::Trait;
-use tenbuf_ir::{Attr, Diagnostic, Dict, OpView, ensure};
+use tenbuf_ir::{Attr, Budget, Diagnostic, Dict, OpView, ensure};
 
 use crate::globals::is_store;
 use crate::{Global, GlobalLoad, GlobalLoadConst, GlobalStore, is_extern};
 
 /// How many ops after a load are searched for the last use of its value, before it is copied to be safe.
-const LOOKAHEAD: usize = 1024;
+const LOOKAHEAD: Budget = Budget::new("ops after the load of a global", 1024);
 
 const GIVE_VALUE: &str = "give it `dense<..>` elements of its own type, or `#ml_program.extern<..>`";
 
@@ -123,7 +123,7 @@ fn may_outlive_a_store(ir: &Ir, load: Op) -> bool {
             || !op.kind(ir).is_registered()
     };
     let mut views: HashSet<Value> = load.results(ir).iter().copied().collect();
-    let (mut uses_left, mut budget, mut last) = (load.result(ir, 0).uses(ir).count(), LOOKAHEAD, load);
+    let (mut uses_left, mut budget, mut last) = (load.result(ir, 0).uses(ir).count(), LOOKAHEAD.limit(), load);
     while uses_left > 0 {
         let Some(op) = last.next(ir).filter(|next| !next.has(ir, Trait::Terminator)) else { return true };
         let before = uses_left;

@@ -33,6 +33,8 @@ pub enum FaultKind {
     Limit,
     /// What the program prints could not be written.
     Output,
+    /// The program called `exit(0)`. It is no error, but it ends every call at once, as a fault does.
+    Exit,
 }
 
 /// What went wrong in a run, and where.

@@ -72,5 +72,6 @@ pub fn run(ir: &Ir, options: &RunOptions, out: &mut dyn Write) -> Summary {
         }
         m.leaks(&results).1.filter(|_| !options.allow_leaks).map_or(Ok(()), Err)
     });
+    let outcome = outcome.or_else(|fault| if fault.kind == FaultKind::Exit { Ok(()) } else { Err(fault) });
     Summary { outcome, stats: m.stats }
 }

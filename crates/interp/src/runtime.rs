@@ -8,7 +8,7 @@ use tenbuf_ir::interfaces::Function;
 use crate::compare::inputs::Generator;
 use crate::print::Sink;
 use crate::shape;
-use crate::{Data, Datum, Machine, Result, Scalar, Storage, Tensor, format_scalar};
+use crate::{Data, Datum, FaultKind, Machine, Result, Scalar, Storage, Tensor, format_scalar};
 
 impl Machine<'_> {
     pub(crate) fn call_external(&mut self, function: Function, arguments: Data) -> Result<Data> {
@@ -32,6 +32,12 @@ impl Machine<'_> {
             // Time stands still, so that output is deterministic.
             ("rtclock" | "nanoTime", [], &[ty]) => return Ok([Scalar::number(0, ty).into()].into_iter().collect()),
             ("printFlops", [_], []) => {}
+            ("exit", &[Datum::Scalar(status)], []) => {
+                return Err(match format_scalar(status, signed(inputs[0])).as_str() {
+                    "0" => self.fault(FaultKind::Exit, "ends the program"),
+                    status => self.invalid(format_args!("ends the program with status {status}")),
+                });
+            }
             _ => return self.call_unknown(function, arguments),
         }
         Ok(Data::new())

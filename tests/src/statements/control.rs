@@ -255,3 +255,69 @@ pub(super) fn recursion(s: &mut Scope) {
     s.call(&callee, fuel);
     s.callees.push(callee);
 }
+
+/// Several insertions into one shared output, whose sources may be tiles of it that another insertion replaces.
+pub(super) fn forall_insertions(s: &mut Scope) {
+    let init = s.like(&Tensor::shaped(&[8], false));
+    let (shared, thread, tile) = (s.named(&init), s.name('%'), Tensor::shaped(&[2], false));
+    let (ty, tile_type) = (init.ty(), tile.ty());
+    let head = format!("scf.forall ({thread}) in (2) shared_outs({shared} = {init}) -> ({ty}) {{");
+    with_results(s, &[init], head, |s| {
+        s.nested(|s| {
+            let windows = [0, 2].map(|shift| {
+                let start = s.value(format!("affine.apply affine_map<(t) -> (t * 4 + {shift})>({thread})"));
+                format!("{shared}[{start}] [2] [1]")
+            });
+            for window in &windows {
+                s.define(&tile, format!("tensor.extract_slice {window} : {ty} to {tile_type}"));
+            }
+            s.region(&[], true, |s| {
+                let insertions = windows.each_ref().map(|window| {
+                    format!("tensor.parallel_insert_slice {} into {window} : {tile_type} into {ty}", s.like(&tile))
+                });
+                s.line(format_args!("scf.forall.in_parallel {{\n{}\n}}", insertions.join("\n")));
+            });
+        });
+    });
+}
+
+pub(super) fn affine_loop(s: &mut Scope) {
+    let (inits, counter, trips) = (s.some_tensors(), s.name('%'), s.choose(4));
+    let carried = s.all_named(&inits);
+    let head = format!("affine.for {counter} = 0 to {trips} iter_args({})", bindings(&carried, &inits));
+    with_results(s, &inits, format!("{head} -> ({}) {{", types(&inits)), |s| {
+        s.frame.indices.push(counter);
+        s.region(&carried, false, |s| s.finish("affine.yield", &inits));
+        s.frame.indices.pop();
+    });
+}
+
+pub(super) fn affine_choice(s: &mut Scope) {
+    let (models, symbol) = (s.some_tensors(), s.fuel());
+    let head = format!("affine.if affine_set<()[n] : (n mod 2 == 0)>()[{symbol}] -> ({}) {{", types(&models));
+    with_results(s, &models, head, |s| {
+        s.region(&[], false, |s| s.finish("affine.yield", &models));
+        s.line("} else {");
+        s.region(&[], false, |s| s.finish("affine.yield", &models));
+    });
+}
+
+pub(super) fn assuming(s: &mut Scope) {
+    let (models, witness) = (s.some_tensors(), s.value("shape.const_witness true"));
+    with_results(s, &models, format!("shape.assuming {witness} -> ({}) {{", types(&models)), |s| {
+        s.region(&[], false, |s| s.finish("shape.assuming_yield", &models));
+    });
+}
+
+/// A `cf.switch` whose three edges lead to one block.
+pub(super) fn branch_switch(s: &mut Scope) {
+    if !s.frame.may_branch {
+        return switch(s);
+    }
+    let (models, index, join) = (s.some_tensors(), s.dynamic_index(3), s.name('^'));
+    let key = s.value(format!("arith.index_cast {index} : index to i32"));
+    let edges = ["default", "0", "1"].map(|case| format!("{case}: {join}({})", typed(&s.all_like(&models))));
+    s.line(format_args!("cf.switch {key} : i32, [{}]", list(edges)));
+    let joined = s.all_named(&models);
+    start_block(s, &join, &joined, "");
+}

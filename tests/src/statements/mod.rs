@@ -1,8 +1,13 @@
 //! The statements over the built-in dialects.
 
+mod buffers;
+mod chains;
 mod control;
+mod guards;
+mod named;
 mod structured;
 mod tensors;
+mod unusual;
 
 use crate::Statement;
 
@@ -46,4 +51,41 @@ pub(crate) const STANDARD: &[(&str, usize, Statement)] = &[
     ("early-return", 1, control::early_return),
     ("call", 4, control::call),
     ("recursion", 1, control::recursion),
+];
+
+/// The rarer ones, in the same form. Some put frees of their own into the program, or stop it.
+pub(crate) const UNUSUAL: &[(&str, usize, Statement)] = &[
+    ("layers", 6, chains::layers),
+    ("tiled-loop", 3, chains::tiled_loop),
+    ("stepping-loop", 3, chains::stepping_loop),
+    ("integer-elementwise", 2, named::integer_elementwise),
+    ("float-elementwise", 2, named::float_elementwise),
+    ("reduction", 3, named::reduction),
+    ("other-element", 3, unusual::other_element),
+    ("odd-window", 3, unusual::odd_window),
+    ("empty-reshape", 1, unusual::empty_reshape),
+    ("unranked", 2, unusual::unranked),
+    ("memory-space", 1, unusual::memory_space),
+    ("gather-scatter", 2, unusual::gather_scatter),
+    ("element-body", 2, unusual::element_body),
+    ("dealloc-tensor", 1, unusual::dealloc_tensor),
+    ("to-tensor", 3, buffers::to_tensor),
+    ("to-buffer", 3, buffers::to_buffer),
+    ("late-materialization", 1, buffers::late_materialization),
+    ("scratch", 2, buffers::scratch),
+    ("stack", 1, buffers::stack),
+    ("realloc", 1, buffers::realloc),
+    ("carried-view", 1, buffers::carried_view),
+    ("stored", 1, buffers::stored),
+    ("distinct-objects", 1, buffers::distinct_objects),
+    ("parallel", 1, buffers::parallel),
+    ("indirect-store", 1, buffers::indirect_store),
+    ("constant-global", 1, buffers::constant_global),
+    ("guarded-division", 1, guards::guarded_division),
+    ("negative-size", 1, guards::negative_size),
+    ("forall-insertions", 3, control::forall_insertions),
+    ("affine-for", 2, control::affine_loop),
+    ("affine-if", 1, control::affine_choice),
+    ("assuming", 1, control::assuming),
+    ("branch-switch", 1, control::branch_switch),
 ];

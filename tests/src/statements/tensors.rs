@@ -240,9 +240,7 @@ pub(super) fn global(s: &mut Scope) {
     if !s.frame.is_sequential {
         return insert(s);
     }
-    if !s.module.contains(DECLARATION) {
-        s.module += DECLARATION;
-    }
+    s.declare(DECLARATION);
     let model = Tensor::shaped(&[4], false);
     s.define(&model, "ml_program.global_load @state : tensor<4xi32>");
     s.statements();

@@ -4,7 +4,7 @@
 //! a loop a buffer that is stored for later, and out of a loop of branches one that the next trip still reads. And it
 //! allocates a size that is negative where the allocation would not have run.
 
-use tenbuf_buffers::{Allocation, Lifetimes, Nesting, Position, Storage, Timeline};
+use tenbuf_buffers::{Allocation, Lifetimes, Nesting, Position, Storage, Timeline, is_container};
 use tenbuf_dialect_arith as arith;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::interfaces::RegionFlow;
@@ -33,6 +33,11 @@ fn allocate_regardless(ir: &mut Ir, allocation: Op, anchor: Op) {
     }
 }
 
+/// Whether buffers may be stored in `allocation`. Once hoisted, it would outlive them, which deallocation refuses.
+fn holds_buffers(ir: &Ir, allocation: &Allocation) -> bool {
+    is_container(allocation.op.result(ir, 0).ty(ir))
+}
+
 /// The position of the innermost block that defines an operand of `op`.
 fn operands_ready(ir: &Ir, timeline: &Timeline, op: Op) -> Position {
     let blocks = op.operands(ir).iter().filter_map(|operand| operand.block(ir));
@@ -45,6 +50,9 @@ pub(super) fn to_dominators(ir: &mut Ir, lifetimes: &Lifetimes) -> u64 {
     for allocation in &lifetimes.allocations {
         let Allocation { op, reach, .. } = *allocation;
         if allocation.storage != Storage::Heap || !allocation.is_plain(ir) || !reach.freed.is_empty() || reach.kept {
+            continue;
+        }
+        if holds_buffers(ir, allocation) {
             continue;
         }
         let at = timeline.span(op).first;
@@ -83,6 +91,9 @@ pub(super) fn out_of_loops(ir: &mut Ir, lifetimes: &Lifetimes) -> u64 {
 pub(crate) fn outside_loops(ir: &Ir, lifetimes: &Lifetimes, allocation: &Allocation) -> Vec<Op> {
     let (timeline, reach) = (&lifetimes.timeline, allocation.reach);
     if !allocation.is_plain(ir) || reach.kept {
+        return Vec::new();
+    }
+    if holds_buffers(ir, allocation) {
         return Vec::new();
     }
     let ready = operands_ready(ir, timeline, allocation.op);

@@ -1,11 +1,12 @@
 //! Whether a window is all of its tensor, also where the sizes are known only at run time.
 
+use tenbuf_ir::Budget;
 use tenbuf_ir::bufferize::*;
 
 use crate::{Dim, Empty, ExtractSlice};
 
 /// How far back a tensor's sizes are looked for.
-const SEARCH: usize = 16;
+const SEARCH: Budget = Budget::new("tensors behind a whole window", 16);
 
 /// A tensor that is sure to have the shape of `tensor`.
 fn shape_source(ir: &Ir, tensor: Value) -> Option<Value> {
@@ -33,7 +34,7 @@ fn is_size_of(ir: &Ir, size: Mixed, tensor: Value, dimension: usize) -> bool {
 
 /// Whether `window` is all of `tensor`. The offsets do not matter: as large a window fits in one place only.
 pub(super) fn is_whole(ir: &Ir, tensor: Value, window: &Window) -> bool {
-    let same_shaped = || std::iter::successors(Some(tensor), |&it| shape_source(ir, it)).take(SEARCH);
+    let same_shaped = || std::iter::successors(Some(tensor), |&it| shape_source(ir, it)).take(SEARCH.limit());
     window.sizes.iter().zip(&window.strides).enumerate().all(|(dimension, (&size, &stride))| {
         let is_known = match size {
             Mixed::Static(_) => is_size_of(ir, size, tensor, dimension),

@@ -5,12 +5,12 @@ use tenbuf_dialect_arith as arith;
 use tenbuf_dialect_bufferization::{TensorBuilder, Tensors};
 use tenbuf_dialect_linalg::{self as linalg, IteratorType};
 use tenbuf_dialect_memref::shape::{kept_dims, statics};
-use tenbuf_ir::{AffineMap, Builder, DYNAMIC, Ir, Mixed, Op, OpState, Type, Value, Window, inventory};
+use tenbuf_ir::{AffineMap, Budget, Builder, DYNAMIC, Ir, Mixed, Op, OpState, Type, Value, Window, inventory};
 
 use crate::{Cast, Empty, ExpandShape, ExtractSlice};
 
 /// How far back a tensor's sizes are looked for.
-const SEARCH: usize = 32;
+const SEARCH: Budget = Budget::new("tensors behind a size", 32);
 
 pub(super) struct Build;
 inventory::submit!(Tensors(&Build));
@@ -65,7 +65,8 @@ impl TensorBuilder for Build {
 
     fn size(&self, b: &mut Builder, tensor: Value, dimension: usize) -> Mixed {
         let mut earliest = tensor;
-        for other in std::iter::successors(Some(tensor), |&it| same_sizes(b, it)).take(SEARCH) {
+        // The tensor itself always counts, so that a static size stays static.
+        for other in std::iter::successors(Some(tensor), |&it| same_sizes(b, it)).take(1 + SEARCH.limit()) {
             if let Some(size) = given_size(b, other, dimension) {
                 return size;
             }

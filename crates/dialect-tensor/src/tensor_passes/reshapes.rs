@@ -3,12 +3,12 @@
 use tenbuf_dialect_bufferization::Rearrangement;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::bufferize::cast_buffer_type;
-use tenbuf_ir::{AffineExpr, AffineMap, Builder, DYNAMIC, Ir, Op, Type, Use, Value, Window, register_model};
+use tenbuf_ir::{AffineExpr, AffineMap, Budget, Builder, DYNAMIC, Ir, Op, Type, Use, Value, Window, register_model};
 
 use crate::{Cast, CollapseShape, ExpandShape, ExtractSlice};
 
 /// How many views are looked through for a layout.
-const REACH: usize = 16;
+const REACH: Budget = Budget::new("views behind a layout", 16);
 
 struct Reshaping;
 register_model!(Rearrangement: Reshaping => ExpandShape, CollapseShape, Cast);
@@ -75,7 +75,8 @@ impl Rearrangement for Reshaping {
         } else if ty.dims().contains(&DYNAMIC) {
             return None;
         } else if let Some(expand) = op.cast::<ExpandShape>(b) {
-            memref::is_surely_collapsible(likely_buffer(b, tensor, REACH)?, &expand.reassociation(b)).then_some(())?;
+            memref::is_surely_collapsible(likely_buffer(b, tensor, REACH.limit())?, &expand.reassociation(b))
+                .then_some(())?;
         }
         Some(match op.is::<ExpandShape>(b) {
             true => CollapseShape::draft(tensor, &ExpandShape(op).reassociation(b)).returning(ty).value(b),

@@ -3,7 +3,7 @@
 use tenbuf_dialect_memref::{self as memref, shape};
 use tenbuf_ir::decl::AttrType;
 use tenbuf_ir::interfaces::{Fold, Folded, Pattern};
-use tenbuf_ir::{Builder, DYNAMIC, Ir, Op, OpState, Value, register_model};
+use tenbuf_ir::{Budget, Builder, DYNAMIC, Ir, Op, OpState, Value, register_model};
 
 use crate::{BoolArrayAttr, Load, Mask, MaskedLoad, MaskedStore, Store, Transfer, TransferRead, TransferWrite};
 
@@ -16,7 +16,7 @@ register_model!(Pattern: skip_tensor_cast => TransferRead, TransferWrite);
 register_model!(Pattern: skip_overwritten => TransferWrite);
 
 /// How many writes to other parts of a tensor a fold looks past. The limit keeps a long chain linear.
-const MOST_SKIPPED: usize = 16;
+const MOST_SKIPPED: Budget = Budget::new("writes that a fold looks past", 16);
 
 fn made_by<V: tenbuf_ir::OpView>(ir: &Ir, value: Value) -> Option<Transfer> {
     value.defining_op(ir).filter(|op| op.is::<V>(ir)).map(Transfer)
@@ -42,7 +42,7 @@ fn are_disjoint(ir: &Ir, a: Transfer, b: Transfer) -> bool {
 fn earlier_writes(ir: &Ir, transfer: Transfer) -> impl Iterator<Item = Transfer> {
     let before = move |later: Transfer| made_by::<TransferWrite>(ir, later.base(ir));
     let next = move |&write: &Transfer| before(write).filter(|_| are_disjoint(ir, write, transfer));
-    std::iter::successors(before(transfer), next).take(MOST_SKIPPED)
+    std::iter::successors(before(transfer), next).take(MOST_SKIPPED.limit())
 }
 
 fn fold_read_after_write(ir: &Ir, op: Op) -> Option<Folded> {

@@ -161,7 +161,10 @@ impl<'a> Pair<'a> {
             given.push(contents);
         }
 
-        let old_results = before.call(old.0, old_arguments.clone()).map_err(Stop::before)?;
+        let old_results = match before.call(old.0, old_arguments.clone()) {
+            Err(fault) if fault.kind == FaultKind::Exit => return self.same_exit(before, after, new_arguments),
+            outcome => outcome.map_err(Stop::before)?,
+        };
         let expected =
             old_results.iter().map(|it| before.snapshot(it)).collect::<Result<Vec<_>>>().map_err(Stop::before)?;
         for (place, contents) in places.iter().zip(&expected) {
@@ -195,6 +198,26 @@ impl<'a> Pair<'a> {
                 Err(Stop::after(leak))
             }
             _ => Ok(()),
+        }
+    }
+
+    /// Checks that the second module exits as the first has, after the same prints.
+    fn same_exit(&self, before: &mut Machine, after: &mut Machine, mut arguments: Data) -> Result<(), Stop> {
+        let new = self.functions[1];
+        for &output in &new.inputs(after.ir)[arguments.len()..] {
+            // The first module gave no result to take the sizes from.
+            if !output.has_static_shape() {
+                return Err(Stop::before(before.invalid("ends the program before the sizes of its results are known")));
+            }
+            arguments.push(after.allocate(output, output.dims(), Storage::Argument).map_err(Stop::after)?.into());
+        }
+        let fault = after.call(new.0, arguments).err();
+        let has_exited = fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::Exit);
+        same_events(before, after, has_exited)?;
+        match fault {
+            Some(_) if has_exited => Ok(()),
+            Some(fault) => Err(Stop::after(fault)),
+            None => Err(Stop::differs(Side::After, new.0.error(after.ir, "returns where the first module exits"))),
         }
     }
 
