@@ -264,8 +264,9 @@ pub(super) fn forall_insertions(s: &mut Scope) {
     let head = format!("scf.forall ({thread}) in (2) shared_outs({shared} = {init}) -> ({ty}) {{");
     with_results(s, &[init], head, |s| {
         s.nested(|s| {
-            let windows = [0, 2].map(|shift| {
-                let start = s.value(format!("affine.apply affine_map<(t) -> (t * 4 + {shift})>({thread})"));
+            let starts = if s.one_in(2) { ["t * 4", "t * 4 + 2"] } else { ["t * 2", "6 - t * 2"] };
+            let windows = starts.map(|start| {
+                let start = s.value(format!("affine.apply affine_map<(t) -> ({start})>({thread})"));
                 format!("{shared}[{start}] [2] [1]")
             });
             for window in &windows {
@@ -277,6 +278,23 @@ pub(super) fn forall_insertions(s: &mut Scope) {
                 });
                 s.line(format_args!("scf.forall.in_parallel {{\n{}\n}}", insertions.join("\n")));
             });
+        });
+    });
+}
+
+/// A loop of one run, which may insert each of its shared outputs into the other.
+pub(super) fn forall_of_one(s: &mut Scope) {
+    let model = Tensor::shaped(&[2], false);
+    let inits = [(); 2].map(|()| if s.one_in(2) { s.like(&model) } else { s.fresh(model.sizes()) });
+    let (shared, thread, ty) = (s.all_named(&inits), s.name('%'), model.ty());
+    let head = format!("scf.forall ({thread}) in (1) shared_outs({}) -> ({ty}, {ty}) {{", bindings(&shared, &inits));
+    with_results(s, &inits, head, |s| {
+        s.region(&shared, true, |s| {
+            let insert = |dest| {
+                format!("tensor.parallel_insert_slice {} into {dest}[0] [2] [1] : {ty} into {ty}\n", s.like(&model))
+            };
+            let insertions: String = shared.iter().map(insert).collect();
+            s.line(format_args!("scf.forall.in_parallel {{\n{insertions}}}"));
         });
     });
 }

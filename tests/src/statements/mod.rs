@@ -84,6 +84,7 @@ pub(crate) const UNUSUAL: &[(&str, usize, Statement)] = &[
     ("guarded-division", 1, guards::guarded_division),
     ("negative-size", 1, guards::negative_size),
     ("forall-insertions", 3, control::forall_insertions),
+    ("forall-of-one", 2, control::forall_of_one),
     ("affine-for", 2, control::affine_loop),
     ("affine-if", 1, control::affine_choice),
     ("assuming", 1, control::assuming),

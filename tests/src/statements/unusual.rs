@@ -80,6 +80,18 @@ pub(super) fn empty_reshape(s: &mut Scope) {
     let slice =
         s.value(format!("tensor.extract_slice {whole}[0, 1] [2, 0] [1, 1] : {} to tensor<2x0xi32>", whole.ty()));
     let flat = s.value(format!("tensor.collapse_shape {slice} [[0, 1]] : tensor<2x0xi32> into tensor<0xi32>"));
+
+    // Without elements, the size of the flat tensor says nothing of the rows.
+    let (rows, zero) = (s.dynamic_index(4), s.constant(0));
+    let empty = s.value(format!("tensor.empty({rows}) : tensor<?x0xi32>"));
+    let none = s.value(format!("tensor.collapse_shape {empty} [[0, 1]] : tensor<?x0xi32> into tensor<?xi32>"));
+    let other_rows = s.dynamic_index(3);
+    let expanded = s.value(format!(
+        "tensor.expand_shape {none} [[0, 1]] output_shape [{other_rows}, 0] : tensor<?xi32> into tensor<?x0xi32>"
+    ));
+    let size = s.value(format!("tensor.dim {expanded}, {zero} : tensor<?x0xi32>"));
+    s.line(format_args!("vector.print {size} : index"));
+
     let dest = long_row(s);
     s.define(&dest, format!("tensor.insert_slice {flat} into {dest}[1] [0] [1] : tensor<0xi32> into {}", dest.ty()));
 }
