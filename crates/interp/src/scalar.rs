@@ -184,7 +184,12 @@ pub struct ScalarOp<'a> {
     pub result: usize,
 }
 
-impl ScalarOp<'_> {
+impl<'a> ScalarOp<'a> {
+    /// The result of `op` at the position `result`.
+    pub fn new(ir: &'a Ir, op: Op, result: usize) -> Self {
+        ScalarOp { ir, op, result }
+    }
+
     /// The element type of the first operand.
     pub fn input(self) -> Type {
         self.op.operands(self.ir).first().map_or_else(|| self.output(), |operand| operand.ty(self.ir).element())

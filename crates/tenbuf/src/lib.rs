@@ -56,6 +56,8 @@ pub use tenbuf_interp as interp;
 pub use tenbuf_ir as ir;
 pub use tenbuf_ir::Ir;
 pub use tenbuf_ir::pass::Pipeline;
+#[cfg(feature = "prove")]
+pub use tenbuf_prove as prove;
 
 use tenbuf_ir::pass::PassContext;
 use tenbuf_ir::{Diagnostic, ParseOptions, PrintOptions, Source};

@@ -88,6 +88,8 @@ pub struct Finding {
     pub verdict: Verdict,
     /// On how many inputs the modules agreed.
     pub inputs: u32,
+    /// Whether the function has no inputs, not even from the functions that it calls, so that it has one run.
+    pub is_only_run: bool,
     /// How many blocks of the original function no input reached.
     pub unreached_blocks: usize,
     /// The arguments on which they differ or could not be run, one a line.
@@ -170,7 +172,7 @@ pub fn compare(before: &Ir, after: &Ir, options: &CompareOptions) -> Comparison 
         }
         let (input, verdict) = (Vec::new(), Verdict::Unknown);
         let mut finding =
-            Finding { function: name, verdict, inputs: 0, unreached_blocks: 0, input, cause: None, fault: None };
+            Finding { function: name, verdict, inputs: 0, is_only_run: false, unreached_blocks: 0, input, cause: None, fault: None };
         match other.filter(|other| !other.is_external(&programs[1].ir)) {
             Some(other) => check(&Pair::new(&programs, [function, other], options), options, &mut finding),
             None => {
@@ -190,6 +192,7 @@ fn check(pair: &Pair, options: &CompareOptions, finding: &mut Finding) {
     for attempt in 0..wanted.saturating_mul(ATTEMPTS_PER_INPUT) {
         let trial = pair.run(attempt, STEPS_PER_INPUT);
         let is_seeded = trial.is_seeded;
+        finding.is_only_run = !is_seeded;
         steps = steps.saturating_add(trial.steps);
         match trial.outcome {
             Outcome::Same => finding.inputs += 1,
@@ -209,7 +212,10 @@ fn check(pair: &Pair, options: &CompareOptions, finding: &mut Finding) {
         let trial = pair.run(attempt, options.limits.steps);
         let is_last = trial.outcome != Outcome::Rejected || trial.fault == Some(FaultKind::Limit);
         match trial.outcome {
-            Outcome::Same => finding.inputs += 1,
+            Outcome::Same => {
+                finding.inputs += 1;
+                finding.is_only_run = !trial.is_seeded;
+            }
             Outcome::Rejected => rejection = Some(trial),
             Outcome::Obstacle => obstacle = Some(trial),
             Outcome::Different => return trial.report(Verdict::Differ, finding),

@@ -39,6 +39,8 @@ pub(super) struct Command {
     pub statistics: bool,
     pub single_threaded: bool,
     pub explain_copies: bool,
+    /// Whether to prove the output, and if so whether "cannot tell" is an error.
+    pub prove: Option<bool>,
     pub reports: Vec<PathBuf>,
     /// Unset, it follows the terminal.
     pub colour: Option<bool>,
@@ -122,6 +124,12 @@ pub(super) const FLAGS: &[(&str, &[Flag])] = {
                 Path(|c, path| c.reports.push(path))),
         ]),
         ("Testing", &[
+            flag("prove", "Prove that the output does what the input does; with =strict, \"cannot tell\" is an error",
+                Optional("strict", |c, mode| match mode {
+                    _ if cfg!(not(feature = "prove")) => Err("needs the `prove` feature of tenbuf".into()),
+                    "" | "strict" => set(&mut c.prove, mode == "strict"),
+                    _ => Err(format!("expected 'strict' or nothing, not '{mode}'")),
+                })),
             flag("split-input-file", "Treat the parts between markers (// -----) as separate inputs",
                 Optional("MARKER", |c, m| set(&mut c.split_marker, if m.is_empty() { SPLIT_MARKER } else { m }))),
             flag("output-split-marker", "Join the parts' outputs with another marker",

@@ -7,6 +7,8 @@ pub(crate) mod files;
 mod flags;
 mod help;
 mod monitor;
+#[cfg(feature = "prove")]
+mod proving;
 mod session;
 mod terminal;
 

@@ -100,6 +100,8 @@ impl<'a> Session<'a> {
         module.take();
         let ir = module.insert(monitor.time("Parser", || Ir::parse_range(source, part, options))?);
         monitor.verify(ir)?;
+        #[cfg(feature = "prove")]
+        let input = command.prove.map(|is_strict| (ir.clone(), is_strict));
         if command.explain_copies || !command.reports.is_empty() {
             let found = explain(ir, &command.pipeline, cx, monitor)?;
             match memory {
@@ -108,6 +110,12 @@ impl<'a> Session<'a> {
             }
         } else {
             command.pipeline.apply_observed(ir, cx, monitor)?;
+        }
+        #[cfg(feature = "prove")]
+        if let Some((input, is_strict)) = input {
+            monitor.verify(ir)?;
+            let warnings = monitor.time("Proof", || super::proving::prove_output(&input, ir, &command.pipeline, is_strict))?;
+            warnings.into_iter().for_each(|warning| cx.emit(warning));
         }
         let print = || ir.print(&command.print);
         if command.verify_each.is_some() || command.pipeline.is_empty() {

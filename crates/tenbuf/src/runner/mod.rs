@@ -40,7 +40,7 @@ pub fn run_with(
     let mut args = args.into_iter().map(Into::into);
     let (path, args): (OsString, Vec<OsString>) = (args.next().unwrap_or_default(), args.collect());
     let tool = Path::new(&path).file_stem().and_then(|name| name.to_str()).unwrap_or("tenbuf-run");
-    let failure = if flags::asks_to_compare(&args) { CANNOT_TELL } else { 1 };
+    let failure = if flags::asks_for_verdict(&args) { CANNOT_TELL } else { 1 };
     let mut session = Session { tool, stdin, stdout, stderr };
     let outcome = Command::parse(args).map_err(|message| session.complaint(message)).and_then(|it| session.run(&it));
     ExitCode::from(outcome.unwrap_or_else(|report| {
@@ -80,7 +80,34 @@ impl Session<'_> {
                     Verdict::Unknown => CANNOT_TELL,
                 })
             }
+            Task::Prove([before, after]) => {
+                let (before, after) = (self.load(before, command)?, self.load(after, command)?);
+                self.prove(Some(&before), &after, command)
+            }
+            Task::Check(path) => {
+                let ir = self.load(path, command)?;
+                self.prove(None, &ir, command)
+            }
         }
+    }
+
+    #[cfg(feature = "prove")]
+    fn prove(&mut self, before: Option<&Ir>, after: &Ir, command: &Command) -> Result<u8, String> {
+        let proof = match before {
+            Some(before) => tenbuf_prove::prove(before, after, &command.prove_options()),
+            None => tenbuf_prove::check(after, &command.prove_options()),
+        };
+        self.print(&proof.to_string())?;
+        Ok(match proof.verdict() {
+            tenbuf_prove::Verdict::Proved => 0,
+            tenbuf_prove::Verdict::Wrong => 1,
+            _ => CANNOT_TELL,
+        })
+    }
+
+    #[cfg(not(feature = "prove"))]
+    fn prove(&mut self, _: Option<&Ir>, _: &Ir, _: &Command) -> Result<u8, String> {
+        Err(self.complaint("--prove and --check need the `prove` feature of tenbuf".into()))
     }
 
     fn execute(&mut self, ir: &Ir, command: &Command) -> Result<(), String> {
