@@ -5,6 +5,7 @@ mod defaults;
 mod manual;
 mod op_models;
 mod pipelines;
+mod proofs;
 mod random;
 mod reference;
 

@@ -13,7 +13,17 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
 
 #[test]
 fn the_guide_shows_the_code_of_the_example() {
-    let files = ["lib", "abs", "rotate", "head", "repeat", "foreign", "bin/toy-opt", "../tests/properties"];
+    let files = [
+        "lib",
+        "abs",
+        "rotate",
+        "head",
+        "repeat",
+        "foreign",
+        "bin/toy-opt",
+        "../tests/properties",
+        "../tests/wrong_model",
+    ];
     let code: String = files.map(|name| repository_file(&format!("examples/toy-dialect/src/{name}.rs"))).concat();
     blocks("docs/adding-a-dialect.md", "rust").iter().for_each(|block| assert_has(&code, block));
 }

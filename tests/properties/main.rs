@@ -2,6 +2,8 @@
 
 mod all_pairs;
 mod corners;
+mod proofs;
+mod refusals;
 mod wide;
 
 use proptest::prelude::*;

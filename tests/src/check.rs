@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use tenbuf::interp::{CompareOptions, Verdict, compare};
 use tenbuf::ir::PrintOptions;
+use tenbuf::prove::{self, ProveOptions, prove};
 
 use crate::{Configuration, Programs, configurations};
 
@@ -20,8 +21,17 @@ pub fn check(text: &str, configuration: &Configuration) -> Result<(), String> {
     (options.inputs, options.allow_leaks) = (6, !configuration.frees);
     options.distinct_results = configuration.distinct_results;
     options.entry = configuration.entry.clone();
-    let comparison = compare(&before, &parse("after", &output).map_err(with_output)?, &options);
-    if comparison.verdict() == Verdict::Agree { Ok(()) } else { Err(with_output(comparison.to_string())) }
+    let after = parse("after", &output).map_err(with_output)?;
+    let comparison = compare(&before, &after, &options);
+    if comparison.verdict() != Verdict::Agree {
+        return Err(with_output(comparison.to_string()));
+    }
+    // Each witness checks the other: the prover must not accuse what the interpreter has passed.
+    let mut wanted = ProveOptions::default();
+    (wanted.entry, wanted.allow_leaks) = (options.entry, options.allow_leaks);
+    (wanted.distinct_results, wanted.symbols_only) = (options.distinct_results, true);
+    let proof = prove(&before, &after, &wanted);
+    if proof.verdict() == prove::Verdict::Wrong { Err(with_output(proof.to_string())) } else { Ok(()) }
 }
 
 /// Checks that printing the module of `text` and parsing it again changes nothing, in the custom and the generic form.

@@ -40,6 +40,10 @@ fn encode(kind: FloatKind, value: f64) -> u128 {
     if width > 32 || (boxed & !SIGN) >> 32 != BOXED_NAN >> 32 | width {
         return kind.encode(value);
     }
+    // Rounding the result of an op keeps the box but cuts its contents, which are then no NaN's.
+    if !kind.decode(u128::from(boxed as u32)).is_nan() {
+        return kind.encode(f64::NAN.copysign(value));
+    }
     // An op may have changed the sign since.
     let sign = 1 << (width - 1);
     let magnitude = boxed & (sign - 1);

@@ -24,7 +24,8 @@ pub(crate) struct Signature {
 
 fn corresponds(old: Type, new: Type) -> bool {
     let is_container = |ty: Type| ty.is_tensor() || ty.is_memref();
-    old == new || (is_container(old) && is_container(new) && old.element() == new.element() && old.is_shape_compatible(new))
+    old == new
+        || (is_container(old) && is_container(new) && old.element() == new.element() && old.is_shape_compatible(new))
 }
 
 impl Signature {
@@ -42,10 +43,14 @@ impl Signature {
         let is_read_only = |position| {
             let attrs = first.argument_attrs(first_ir, position);
             let access = attrs.get("bufferization.access").and_then(Attr::as_str);
-            attrs.get("bufferization.writable").and_then(Attr::as_bool) == Some(false) || access.is_some_and(|it| !it.contains("write"))
+            attrs.get("bufferization.writable").and_then(Attr::as_bool) == Some(false)
+                || access.is_some_and(|it| !it.contains("write"))
         };
-        let is_read_only = (0..inputs.len()).map(|position| inputs[position].is_tensor() && is_read_only(position)).collect();
-        let fits = extra.is_empty() && results.is_empty() && inputs.iter().zip(shared).all(|(&old, &new)| corresponds(old, new));
+        let is_read_only =
+            (0..inputs.len()).map(|position| inputs[position].is_tensor() && is_read_only(position)).collect();
+        let fits = extra.is_empty()
+            && results.is_empty()
+            && inputs.iter().zip(shared).all(|(&old, &new)| corresponds(old, new));
         fits.then_some(Signature { inputs, is_read_only, is_argument })
     }
 }
@@ -84,7 +89,10 @@ fn argument(m: &mut Machine, signature: &Signature, position: usize, ty: Type) -
     if !ty.is_shaped() {
         return Ok(Datum::Value(m.terms.scalar(head, &[])));
     }
-    let dims = first_type.shape().filter(|_| !ty.is_scalable()).ok_or_else(|| m.unknown("takes an argument of unknown rank or size"))?;
+    let dims = first_type
+        .shape()
+        .filter(|_| !ty.is_scalable())
+        .ok_or_else(|| m.unknown("takes an argument of unknown rank or size"))?;
     let size = |(dim, &size): (usize, &i64)| match size {
         DYNAMIC => m.terms.scalar(Head::Size(position, dim), &[]),
         _ => m.terms.int(size),
@@ -110,11 +118,19 @@ fn contents(m: &mut Machine, datum: &Datum) -> Result<Term> {
 }
 
 /// Calls `function`. `expected` has the results of the first program, whose shapes the trailing arguments take.
-pub(crate) fn call(mut m: Machine, function: Function, signature: &Signature, expected: Option<&Outcome>, options: &ProveOptions) -> Result<Outcome> {
+pub(crate) fn call(
+    mut m: Machine,
+    function: Function,
+    signature: &Signature,
+    expected: Option<&Outcome>,
+    options: &ProveOptions,
+) -> Result<Outcome> {
     let (ir, m) = (m.ir, &mut m);
     let (shared, extra) = function.inputs(ir).split_at(signature.inputs.len());
-    let mut arguments: Data = shared.iter().enumerate().map(|(position, &ty)| argument(m, signature, position, ty)).collect::<Result<_>>()?;
-    let outputs = expected.into_iter().flat_map(|first| first.visible.iter().zip(&signature.is_argument)).filter(|it| *it.1);
+    let mut arguments: Data =
+        shared.iter().enumerate().map(|(position, &ty)| argument(m, signature, position, ty)).collect::<Result<_>>()?;
+    let outputs =
+        expected.into_iter().flat_map(|first| first.visible.iter().zip(&signature.is_argument)).filter(|it| *it.1);
     for (&ty, ((_, result), _)) in extra.iter().zip(outputs) {
         let contents = m.terms.undefined(&m.terms.shape(*result));
         let mut buffer = new_buffer(m, Storage::Foreign, contents);
@@ -171,7 +187,8 @@ fn owned_results(m: &Machine, returned: &[Datum], options: &ProveOptions) -> Res
         let id = m.memory.root(buffer.allocation);
         let is_own = owned.insert(id) && m.memory.allocations[id].storage == Storage::Heap;
         if options.distinct_results && !m.is_specification && !is_own {
-            let error = m.op.error(m.ir, format_args!("gives as result {position} a buffer that its caller cannot free"));
+            let error =
+                m.op.error(m.ir, format_args!("gives as result {position} a buffer that its caller cannot free"));
             return Err(m.fault(error));
         }
     }

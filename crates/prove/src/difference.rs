@@ -60,7 +60,8 @@ pub(crate) struct StaleRead {
 
 pub(crate) fn stale_read(terms: &mut Terms, difference: &[(Term, Term)], accesses: &[Access]) -> Option<StaleRead> {
     // An array is mostly seen through an element of it, and an undefined one leaves no more trace than that.
-    let mut pairs: HashSet<(Term, Option<Term>)> = difference.iter().map(|&(first, second)| (first, Some(second))).collect();
+    let mut pairs: HashSet<(Term, Option<Term>)> =
+        difference.iter().map(|&(first, second)| (first, Some(second))).collect();
     let &(first, second) = difference.first()?;
     if terms.head(second) == Head::Undefined {
         pairs.extend(ingredients(terms, first).into_iter().map(|array| (array, None)));
@@ -68,9 +69,11 @@ pub(crate) fn stale_read(terms: &mut Terms, difference: &[(Term, Term)], accesse
     accesses.iter().filter(|access| access.kind == AccessKind::Read).find_map(|access| {
         let (write, earlier) = access.state.replaced?;
         let [wanted, found] = [earlier, access.state.contents].map(|it| follow(terms, it, access.buffer.steps()));
-        let [wanted_source, found_source] = [wanted, found].map(|it| if terms.head(it) == Head::View { terms.parts(it)[0] } else { it });
+        let [wanted_source, found_source] =
+            [wanted, found].map(|it| if terms.head(it) == Head::View { terms.parts(it)[0] } else { it });
         let is_lost = terms.head(found) == Head::Undefined && pairs.contains(&(wanted_source, None));
-        let is_replaced = pairs.contains(&(wanted, Some(found))) || pairs.contains(&(wanted_source, Some(found_source)));
+        let is_replaced =
+            pairs.contains(&(wanted, Some(found))) || pairs.contains(&(wanted_source, Some(found_source)));
         (wanted != found && (is_lost || is_replaced)).then_some(StaleRead { read: access.op, write, wanted })
     })
 }
@@ -84,4 +87,11 @@ fn ingredients(terms: &Terms, term: Term) -> Vec<Term> {
         }
     }
     seen.into_iter().filter(|&it| terms.is_array(it)).collect()
+}
+
+/// The earliest computed array in `second` that has no part in `first`. Every later difference may stem from it.
+pub(crate) fn first_novelty(terms: &Terms, first: Term, second: Term) -> Term {
+    let known: HashSet<_> = ingredients(terms, first).into_iter().collect();
+    let is_computed = |&term: &Term| matches!(terms.head(term), Head::Build(_) | Head::Listed | Head::Loop(_));
+    ingredients(terms, second).into_iter().filter(|it| is_computed(it) && !known.contains(it)).min().unwrap_or(second)
 }

@@ -47,9 +47,13 @@ pub fn prove(before: &Ir, after: &Ir, options: &ProveOptions) -> Proof {
     let mut attempts = Vec::new();
     for (name, function) in first.functions().into_iter().filter(|(name, it)| options.wants(before, name, *it)) {
         let outcome = match (counterparts.get(&name).filter(|other| !other.is_external(after)), &other_data) {
-            (None, _) => Err(Failure::unknown(Side::Before, function.0.error(before, "has no counterpart in the second module"))),
+            (None, _) => {
+                Err(Failure::unknown(Side::Before, function.0.error(before, "has no counterpart in the second module")))
+            }
             (_, Some(error)) => Err(Failure::unknown(Side::After, error.clone())),
-            (Some(&other), None) => Search { first: Some((&first, function)), second: (&second, other), options }.run(&mut allowance),
+            (Some(&other), None) => {
+                Search { first: Some((&first, function)), second: (&second, other), options }.run(&mut allowance)
+            }
         };
         attempts.push((name, outcome));
     }
@@ -62,7 +66,8 @@ pub fn prove(before: &Ir, after: &Ir, options: &ProveOptions) -> Proof {
 pub fn check(module: &Ir, options: &ProveOptions) -> Proof {
     let (program, mut allowance) = (Program::new(module), Allowance::for_ops(module.ops_made()));
     let wanted = program.functions().into_iter().filter(|(name, it)| options.wants(module, name, *it));
-    let attempt = |(name, function)| (name, Search { first: None, second: (&program, function), options }.run(&mut allowance));
+    let attempt =
+        |(name, function)| (name, Search { first: None, second: (&program, function), options }.run(&mut allowance));
     let attempts = wanted.map(attempt).collect();
     let has_state = !program.mutable_globals.is_empty();
     Proof::new(witness::settle(None, module, has_state, attempts, options), [module, module])
@@ -72,7 +77,9 @@ pub fn check(module: &Ir, options: &ProveOptions) -> Proof {
 fn different_data(first: &Program, second: &Program) -> Option<Diagnostic> {
     let ir = &second.ir;
     let initials: HashMap<_, _> = first.mutable_globals.iter().map(|global| (global.name, global.initial)).collect();
-    if let Some(global) = second.mutable_globals.iter().find(|it| initials.get(&it.name).is_some_and(|&old| old != it.initial)) {
+    if let Some(global) =
+        second.mutable_globals.iter().find(|it| initials.get(&it.name).is_some_and(|&old| old != it.initial))
+    {
         return Some(global.op.error(ir, "starts with another value than in the first module"));
     }
     let mut seen = HashSet::new();

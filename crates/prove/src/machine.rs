@@ -88,7 +88,13 @@ pub(crate) struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    pub(crate) fn new(program: &'a Program, terms: &'a mut Terms, function: Op, strategy: Strategy, most_work: usize) -> Self {
+    pub(crate) fn new(
+        program: &'a Program,
+        terms: &'a mut Terms,
+        function: Op,
+        strategy: Strategy,
+        most_work: usize,
+    ) -> Self {
         Machine {
             program,
             ir: &program.ir,
@@ -120,12 +126,20 @@ impl<'a> Machine<'a> {
 
     /// A broken rule. It is only a suspicion where the op may not run.
     pub(crate) fn fault(&self, diagnostic: Diagnostic) -> Stop {
-        if self.is_certain { Stop::Fault(diagnostic) } else { Stop::Unknown(diagnostic.help("the op may never run, so this is not certain")) }
+        if self.is_certain {
+            Stop::Fault(diagnostic)
+        } else {
+            Stop::Unknown(diagnostic.help("the op may never run, so this is not certain"))
+        }
     }
 
     pub(crate) fn spend(&mut self) -> Result {
         self.terms.work += 1;
-        if self.terms.work > self.most_work { Err(self.unknown("is where the budget of the proof ran out")) } else { Ok(()) }
+        if self.terms.work > self.most_work {
+            Err(self.unknown("is where the budget of the proof ran out"))
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -274,7 +288,9 @@ impl Machine<'_> {
     /// Requires that `shape` has the rank and the static sizes of `ty`.
     pub(crate) fn require_shape_of(&mut self, ty: Type, shape: &[Term]) -> Result {
         let Some(dims) = ty.shape() else { return Ok(()) };
-        let size = |(dim, &size): (usize, &i64)| if size >= 0 { self.terms.int(size) } else { shape.get(dim).copied().unwrap_or(ZERO) };
+        let size = |(dim, &size): (usize, &i64)| {
+            if size >= 0 { self.terms.int(size) } else { shape.get(dim).copied().unwrap_or(ZERO) }
+        };
         let wanted: List = dims.iter().enumerate().map(size).collect();
         self.require_same_shape(shape, &wanted)
     }
@@ -297,7 +313,7 @@ impl Machine<'_> {
             let (last, most) = (self.terms.last(window, dim), self.terms.sub(size, ONE));
             let (low, high) = match self.terms.as_int(window.steps[dim]) {
                 Some(1..) => (window.offsets[dim], last),
-                Some(..0) => (last, window.offsets[dim]),
+                Some(step) if step < 0 => (last, window.offsets[dim]),
                 _ => return Err(self.unknown("has a stride that may be zero")),
             };
             let room = self.terms.sub(most, high);
@@ -343,7 +359,10 @@ impl Machine<'_> {
     /// Fails if the allocation of `buffer` has been freed. `verb` says what the present op does to it.
     pub(crate) fn check_alive(&self, buffer: &Buffer, verb: &str) -> Result {
         let allocation = &self.memory.allocations[self.memory.root(buffer.allocation)];
-        let Some(free) = allocation.state.freed_by else { return Ok(()) };
+        let freed_by = |&id: &AllocationId| self.memory.state(id).freed_by;
+        let Some(free) = allocation.state.freed_by.or_else(|| allocation.stands_for.iter().find_map(freed_by)) else {
+            return Ok(());
+        };
         let error = self.op.error(self.ir, format_args!("{verb} a buffer that has been freed"));
         let error = error.note(free.loc(self.ir), "its life ends here");
         Err(self.fault(error.note(allocation.made_by.loc(self.ir), "it is allocated here")))
@@ -352,8 +371,10 @@ impl Machine<'_> {
     fn access(&mut self, kind: AccessKind, buffer: &Rc<Buffer>) -> Result<Term> {
         self.check_alive(buffer, if kind == AccessKind::Read { "reads" } else { "writes to" })?;
         let allocation = &self.memory.allocations[buffer.allocation];
-        if allocation.is_arena || buffer.path.is_none() {
-            return Err(self.unknown("reaches memory through a base buffer or the bytes of an arena"));
+        if allocation.is_hidden || buffer.path.is_none() {
+            return Err(self.unknown(
+                "reaches memory through a base buffer, the bytes of an arena or a buffer that a loop has exchanged",
+            ));
         }
         let state = allocation.state;
         self.memory.accesses.push(Access { kind, op: self.op, buffer: buffer.clone(), state });

@@ -29,8 +29,10 @@ pub(crate) struct Allocation {
     pub(crate) made_by: Op,
     /// For a slot, its arena and its bytes there.
     pub(crate) slot: Option<(AllocationId, Range<i64>)>,
-    /// Whether it has slots. Its own contents then mean nothing.
-    pub(crate) is_arena: bool,
+    /// For a stand-in, the allocations of which it is one.
+    pub(crate) stands_for: Vec<AllocationId>,
+    /// Whether its contents are in slots or stand-ins, and its own mean nothing.
+    pub(crate) is_hidden: bool,
     pub(crate) state: State,
 }
 
@@ -144,7 +146,14 @@ fn simplified(terms: &mut Terms, path: &[Step]) -> Vec<Step> {
 impl Memory {
     pub(crate) fn allocate(&mut self, storage: Storage, made_by: Op, contents: Term) -> AllocationId {
         let state = State { contents, replaced: None, freed_by: None };
-        self.allocations.push(Allocation { storage, made_by, slot: None, is_arena: false, state });
+        self.allocations.push(Allocation {
+            storage,
+            made_by,
+            slot: None,
+            stands_for: Vec::new(),
+            is_hidden: false,
+            state,
+        });
         self.allocations.len() - 1
     }
 
@@ -185,7 +194,9 @@ impl Memory {
 
     fn put(&mut self, terms: &Terms, id: AllocationId, state: State) {
         self.allocations[id].state = state;
-        let Some((arena, bytes)) = self.allocations[id].slot.clone().filter(|(_, bytes)| !bytes.is_empty()) else { return };
+        let Some((arena, bytes)) = self.allocations[id].slot.clone().filter(|(_, bytes)| !bytes.is_empty()) else {
+            return;
+        };
         if terms.head(state.contents) != Head::Undefined {
             self.residents.insert((arena, bytes.start), id);
         } else if self.residents.get(&(arena, bytes.start)) == Some(&id) {

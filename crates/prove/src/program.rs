@@ -90,14 +90,20 @@ impl Program {
         let attrs = Dict::new(op.attrs(ir).entries().iter().copied().filter(matters));
         let inputs: Vec<_> = op.operand_types(ir).map(Type::element).collect();
         let outputs: Vec<_> = op.result_types(ir).filter(|ty| !ty.is_tensor()).map(Type::element).collect();
-        let outputs = if op.has(ir, tenbuf_ir::decl::Trait::Elementwise) { op.result_types(ir).map(Type::element).collect() } else { outputs };
+        let outputs = if op.has(ir, tenbuf_ir::decl::Trait::Elementwise) {
+            op.result_types(ir).map(Type::element).collect()
+        } else {
+            outputs
+        };
         Head::Op { kind, attrs, types: Type::function(&inputs, &outputs), result: 0 }
     }
 
     /// What the interpreter computes for `result` of an elementwise `op`.
     pub(crate) fn scalar_function(&self, op: Op, result: usize) -> Option<ScalarFn> {
         let ir = &self.ir;
-        let fits = |ty: Type| ty.element().is_index() || ty.element().bit_width().is_some_and(|width| (1..=64).contains(&width));
+        let fits = |ty: Type| {
+            ty.element().is_index() || ty.element().bit_width().is_some_and(|width| (1..=64).contains(&width))
+        };
         let model = op.model::<dyn Eval>(ir).filter(|_| op.operand_types(ir).chain(op.result_types(ir)).all(fits))?;
         model.scalar(ScalarOp::new(ir, op, result))
     }

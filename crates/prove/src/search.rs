@@ -7,7 +7,7 @@ use tenbuf_ir::{Budget, Diagnostic, Loc};
 
 use crate::ProveOptions;
 use crate::boundary::{Outcome, Signature, call};
-use crate::difference::{difference, stale_read};
+use crate::difference::{difference, first_novelty, stale_read};
 use crate::machine::{Claim, Machine, Stop, Strategy};
 use crate::program::Program;
 use crate::term::{Head, NOTHING, TRUE, Term, Terms, ZERO};
@@ -80,7 +80,8 @@ impl Search<'_> {
     pub(crate) fn run(&self, allowance: &mut Allowance) -> Result<(), Failure> {
         let (first, second) = (self.first.unwrap_or(self.second), self.second);
         let Some(signature) = Signature::new((&first.0.ir, first.1), (&second.0.ir, second.1)) else {
-            let error = second.1.0.error(&second.0.ir, "has a signature that does not correspond to the first module's");
+            let error =
+                second.1.0.error(&second.0.ir, "has a signature that does not correspond to the first module's");
             return Err(Failure::unknown(Side::After, error));
         };
         let mut best: Option<Failure> = None;
@@ -90,7 +91,13 @@ impl Search<'_> {
             let outcome = self.all_paths(&mut terms, &signature, strategy, *work - *work / 8);
             *work = work.saturating_sub(terms.work);
             let Err(failure) = outcome else { return Ok(()) };
-            tracing::debug!(strategy.splits, strategy.unrolls, terms.work, "not proved: {}", failure.diagnostic.message());
+            tracing::debug!(
+                strategy.splits,
+                strategy.unrolls,
+                terms.work,
+                "not proved: {}",
+                failure.diagnostic.message()
+            );
             if failure.evidence != Evidence::None {
                 return Err(failure);
             }
@@ -99,7 +106,13 @@ impl Search<'_> {
         Err(best.expect("there is a strategy"))
     }
 
-    fn all_paths(&self, terms: &mut Terms, signature: &Signature, strategy: Strategy, most_work: usize) -> Result<(), Failure> {
+    fn all_paths(
+        &self,
+        terms: &mut Terms,
+        signature: &Signature,
+        strategy: Strategy,
+        most_work: usize,
+    ) -> Result<(), Failure> {
         let here = |message| Failure::unknown(Side::After, self.second.1.0.error(&self.second.0.ir, message));
         let (mut pending, mut has_valid_path) = (vec![Vec::<(Term, Term)>::new()], false);
         while let Some(path) = pending.pop() {
@@ -107,7 +120,9 @@ impl Search<'_> {
             match self.one_path(terms, signature, strategy, most_work) {
                 End::Proved => has_valid_path = true,
                 End::Invalid => {}
-                End::Split(_) if path.len() >= SPLITS.limit() => return Err(here("has too many paths, or a loop with no end in sight")),
+                End::Split(_) if path.len() >= SPLITS.limit() => {
+                    return Err(here("has too many paths, or a loop with no end in sight"));
+                }
                 End::Split(flag) => pending.extend([ZERO, TRUE].map(|value| [&path[..], &[(flag, value)]].concat())),
                 End::Failed(mut failure) => {
                     // Only the flags that the caller passes are sure to take every combination of values.
@@ -122,11 +137,12 @@ impl Search<'_> {
     }
 
     fn one_path(&self, terms: &mut Terms, signature: &Signature, strategy: Strategy, most_work: usize) -> End {
-        let run = |terms: &mut Terms, (program, function): (&Program, Function), side: Side, expected: Option<&Outcome>| {
-            let mut machine = Machine::new(program, terms, function.0, strategy, most_work);
-            machine.is_specification = side == Side::Before;
-            call(machine, function, signature, expected, self.options).map_err(|stop| end(stop, side))
-        };
+        let run =
+            |terms: &mut Terms, (program, function): (&Program, Function), side: Side, expected: Option<&Outcome>| {
+                let mut machine = Machine::new(program, terms, function.0, strategy, most_work);
+                machine.is_specification = side == Side::Before;
+                call(machine, function, signature, expected, self.options).map_err(|stop| end(stop, side))
+            };
         let mut outcomes = || {
             let Some(first) = self.first else { return Ok((None, run(terms, self.second, Side::After, None)?)) };
             let mut expected = run(terms, first, Side::Before, None)?;
@@ -160,7 +176,9 @@ impl Search<'_> {
         }
         match found.leak.take().filter(|_| !self.options.allow_leaks) {
             // The second may leak what the first does, but which is which is not known.
-            Some(Stop::Fault(error)) if expected.is_some_and(|it| it.leak.is_some()) => end(Stop::Unknown(error), Side::After),
+            Some(Stop::Fault(error)) if expected.is_some_and(|it| it.leak.is_some()) => {
+                end(Stop::Unknown(error), Side::After)
+            }
             Some(leak) => end(leak, Side::After),
             None => End::Proved,
         }
@@ -173,16 +191,23 @@ impl Search<'_> {
             let pairs = difference(terms, *wanted, seen.get(what.as_str()).copied().unwrap_or(NOTHING));
             let Some(&(first, second)) = pairs.first() else { continue };
             tracing::debug!("{what}: {} is not {}", terms.show(second, 3), terms.show(first, 3));
+            tracing::debug!(
+                "the earliest that the first lacks: {}",
+                terms.show(first_novelty(terms, *wanted, pairs[pairs.len() - 1].1), 4)
+            );
             let origin = |term, words: &str| {
                 let loc: Loc = expected.holders.get(&term)?.loc(first_ir);
                 Some(Diagnostic::remark(loc, words))
             };
             let Some(stale) = stale_read(terms, &pairs, &found.accesses) else {
                 let error = function.0.error(&program.ir, format_args!("may differ from the first module's in {what}"));
-                let origin = pairs.iter().find_map(|&(first, _)| origin(first, "this is the first value that was not found again"));
+                let origin = pairs
+                    .iter()
+                    .find_map(|&(first, _)| origin(first, "this is the first value that was not found again"));
                 return Some(Failure { origin, ..Failure::unknown(Side::After, error) });
             };
-            let error = stale.read.error(&program.ir, "reads a buffer that no longer holds the tensor that it should see");
+            let error =
+                stale.read.error(&program.ir, "reads a buffer that no longer holds the tensor that it should see");
             let diagnostic = error.note(stale.write.loc(&program.ir), "this write replaced it");
             let origin = origin(stale.wanted, "it should see this tensor");
             return Some(Failure { evidence: Evidence::StaleRead, side: Side::After, diagnostic, origin });
@@ -195,7 +220,9 @@ fn end(stop: Stop, side: Side) -> End {
     match stop {
         Stop::Split(flag) => End::Split(flag),
         Stop::Invalid => End::Invalid,
-        Stop::Fault(diagnostic) if side == Side::After => End::Failed(Failure { evidence: Evidence::Fault, side, diagnostic, origin: None }),
+        Stop::Fault(diagnostic) if side == Side::After => {
+            End::Failed(Failure { evidence: Evidence::Fault, side, diagnostic, origin: None })
+        }
         Stop::Fault(diagnostic) | Stop::Unknown(diagnostic) => End::Failed(Failure::unknown(side, diagnostic)),
     }
 }
@@ -204,7 +231,12 @@ fn end(stop: Stop, side: Side) -> End {
 fn unfounded_claim(terms: &Terms, expected: Option<&Outcome>, claims: &[Claim]) -> Option<Claim> {
     let Some(expected) = expected else {
         // With no first program, indices and sizes are the caller's promise. Freedom from races is not.
-        let is_race = |term| std::iter::successors(Some(term), |&it| terms.parts(it).first().copied().filter(|_| terms.head(it) == Head::Tuple)).any(|it| terms.head(it) == Head::Exclusive);
+        let is_race = |term| {
+            std::iter::successors(Some(term), |&it| {
+                terms.parts(it).first().copied().filter(|_| terms.head(it) == Head::Tuple)
+            })
+            .any(|it| terms.head(it) == Head::Exclusive)
+        };
         return claims.iter().copied().find(|claim| is_race(claim.term));
     };
     let known: HashSet<_> = expected.claims.iter().map(|claim| (claim.context, claim.term)).collect();

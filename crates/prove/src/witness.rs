@@ -25,7 +25,8 @@ fn limits() -> Limits {
 fn compare(before: &Ir, after: &Ir, open: &[&str], options: &ProveOptions) -> HashMap<String, Witness> {
     let mut wanted = CompareOptions::default();
     wanted.entry = if let [only] = open { Some((*only).into()) } else { options.entry.clone() };
-    (wanted.allow_leaks, wanted.distinct_results, wanted.limits) = (options.allow_leaks, options.distinct_results, limits());
+    (wanted.allow_leaks, wanted.distinct_results, wanted.limits) =
+        (options.allow_leaks, options.distinct_results, limits());
     let witness = |finding: interp::Finding| match finding.verdict {
         interp::Verdict::Differ => Some((finding.function, Witness::Against(finding.cause, finding.input))),
         interp::Verdict::Agree => Some((finding.function, Witness::For { is_only_run: finding.is_only_run })),
@@ -38,7 +39,8 @@ fn compare(before: &Ir, after: &Ir, open: &[&str], options: &ProveOptions) -> Ha
 fn run(module: &Ir, options: &ProveOptions) -> HashMap<String, Witness> {
     let mut wanted = RunOptions::default();
     wanted.entry = options.entry.as_deref().unwrap_or("main").trim_start_matches('@').into();
-    (wanted.allow_leaks, wanted.distinct_results, wanted.limits) = (options.allow_leaks, options.distinct_results, limits());
+    (wanted.allow_leaks, wanted.distinct_results, wanted.limits) =
+        (options.allow_leaks, options.distinct_results, limits());
     let witness = match interp::run(module, &wanted, &mut std::io::sink()).outcome {
         Ok(()) => Witness::For { is_only_run: true },
         Err(fault) if matches!(fault.kind, FaultKind::Unsupported | FaultKind::Limit) => return HashMap::new(),
@@ -48,9 +50,16 @@ fn run(module: &Ir, options: &ProveOptions) -> HashMap<String, Witness> {
 }
 
 /// `has_state` says whether there are mutable globals, which are inputs of every function.
-pub(crate) fn settle(before: Option<&Ir>, after: &Ir, has_state: bool, attempts: Vec<(String, Result<(), Failure>)>, options: &ProveOptions) -> Vec<Finding> {
+pub(crate) fn settle(
+    before: Option<&Ir>,
+    after: &Ir,
+    has_state: bool,
+    attempts: Vec<(String, Result<(), Failure>)>,
+    options: &ProveOptions,
+) -> Vec<Finding> {
     let is_open = |outcome: &Result<(), Failure>| outcome.as_ref().is_err_and(|it| it.evidence != Evidence::Fault);
-    let open: Vec<&str> = attempts.iter().filter(|(_, outcome)| is_open(outcome)).map(|(name, _)| name.as_str()).collect();
+    let open: Vec<&str> =
+        attempts.iter().filter(|(_, outcome)| is_open(outcome)).map(|(name, _)| name.as_str()).collect();
     let mut witnesses = match before {
         _ if open.is_empty() || options.symbols_only => HashMap::new(),
         Some(before) => compare(before, after, &open, options),
@@ -60,18 +69,28 @@ pub(crate) fn settle(before: Option<&Ir>, after: &Ir, has_state: bool, attempts:
     let lends = before.is_some_and(|ir| ir.root().walk(ir).any(|op| op.name(ir) == "bufferization.to_tensor"));
 
     let settle_one = |(function, outcome): (String, Result<(), Failure>)| {
-        let mut finding = Finding { function, verdict: Verdict::Proved, method: Method::Symbols, causes: Vec::new(), input: Vec::new() };
+        let mut finding = Finding {
+            function,
+            verdict: Verdict::Proved,
+            method: Method::Symbols,
+            causes: Vec::new(),
+            input: Vec::new(),
+        };
         let Err(Failure { evidence, side, diagnostic, origin }) = outcome else { return finding };
         finding.causes = [(side, diagnostic)].into_iter().chain(origin.map(|it| (Side::Before, it))).collect();
         match (evidence, witnesses.remove(&finding.function)) {
             (Evidence::Fault, _) => finding.verdict = Verdict::Wrong,
-            (Evidence::StaleRead, Some(Witness::Against(_, input))) => (finding.verdict, finding.input) = (Verdict::Wrong, input),
+            (Evidence::StaleRead, Some(Witness::Against(_, input))) => {
+                (finding.verdict, finding.input) = (Verdict::Wrong, input)
+            }
             (Evidence::StaleRead, None) if !lends => finding.verdict = Verdict::Wrong,
             (_, Some(Witness::Against(cause, input))) => {
                 (finding.verdict, finding.method) = (Verdict::Wrong, Method::Run);
                 (finding.causes, finding.input) = (cause.into_iter().collect(), input);
             }
-            (_, Some(Witness::For { is_only_run: true })) if !has_state => (finding.method, finding.causes) = (Method::Run, Vec::new()),
+            (_, Some(Witness::For { is_only_run: true })) if !has_state => {
+                (finding.method, finding.causes) = (Method::Run, Vec::new())
+            }
             _ => finding.verdict = Verdict::Unknown,
         }
         finding

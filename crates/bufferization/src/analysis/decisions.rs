@@ -26,7 +26,8 @@ pub struct PlannedCopy {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Snapshot {
     pub op: Op,
-    pub tensor: Value,
+    /// One of the uses of the tensor in the region. The rewrite may have given it another value by then.
+    pub slot: Use,
     pub with_contents: bool,
 }
 

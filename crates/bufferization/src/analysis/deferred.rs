@@ -38,7 +38,11 @@ impl State<'_> {
                 let uses_buffer = graph[graph[operand].op].model.is_some() && tensor.ty(self.ir).is_tensor();
                 let is_outer = graph[value].defined_at < op.write;
                 if uses_buffer && is_outer && seen.insert(value) && self.may_change_later(value, deferring.op, &open) {
-                    snapshots.push(Snapshot { op: op.op, tensor, with_contents: !graph[value].is_undefined });
+                    snapshots.push(Snapshot {
+                        op: op.op,
+                        slot: graph[operand].slot,
+                        with_contents: !graph[value].is_undefined,
+                    });
                 }
             }
         }

@@ -164,7 +164,8 @@ impl Driver<'_> {
         let Some(snapshots) = self.services.decisions.snapshots.remove(&op) else { return Ok(()) };
         let mut copies = HashMap::new();
         let mut rw = self.rewriter(op);
-        for Snapshot { tensor, with_contents, .. } in snapshots {
+        for Snapshot { slot, with_contents, .. } in snapshots {
+            let tensor = slot.get(&rw);
             let (buffer, ty) = (new_buffer(&mut rw, tensor, with_contents)?, tensor.ty(&rw));
             copies.insert(tensor, rw.tensor_of(buffer, ty));
         }

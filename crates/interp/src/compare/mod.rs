@@ -171,8 +171,16 @@ pub fn compare(before: &Ir, after: &Ir, options: &CompareOptions) -> Comparison 
             continue;
         }
         let (input, verdict) = (Vec::new(), Verdict::Unknown);
-        let mut finding =
-            Finding { function: name, verdict, inputs: 0, is_only_run: false, unreached_blocks: 0, input, cause: None, fault: None };
+        let mut finding = Finding {
+            function: name,
+            verdict,
+            inputs: 0,
+            is_only_run: false,
+            unreached_blocks: 0,
+            input,
+            cause: None,
+            fault: None,
+        };
         match other.filter(|other| !other.is_external(&programs[1].ir)) {
             Some(other) => check(&Pair::new(&programs, [function, other], options), options, &mut finding),
             None => {

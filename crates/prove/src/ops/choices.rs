@@ -11,7 +11,9 @@ use crate::term::{Head, Term};
 /// The datum that is `then` if `flag` holds and else `otherwise`, unless they are different buffers.
 pub(super) fn join(m: &mut Machine, flag: Term, then: &Datum, otherwise: &Datum) -> Option<Datum> {
     match (then, otherwise) {
-        (&Datum::Value(a), &Datum::Value(b)) if m.terms.rank(a) == m.terms.rank(b) => Some(Datum::Value(m.terms.choice(flag, a, b))),
+        (&Datum::Value(a), &Datum::Value(b)) if m.terms.rank(a) == m.terms.rank(b) => {
+            Some(Datum::Value(m.terms.choice(flag, a, b)))
+        }
         _ => (then == otherwise).then(|| then.clone()),
     }
 }

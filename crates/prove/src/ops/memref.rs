@@ -93,13 +93,18 @@ pub(super) fn dealloc(m: &mut Machine, op: Op) -> Result {
 
 /// `bufferization.dealloc`: frees each allocation whose condition holds, unless a retained buffer takes it over.
 pub(super) fn conditional_dealloc(m: &mut Machine, op: Op) -> Result {
-    let buffers = |m: &Machine, name| op.field(m.ir, name).values(m.ir).iter().map(|&it| m.buffer(it)).collect::<Result<Vec<_>>>();
+    let buffers = |m: &Machine, name| {
+        op.field(m.ir, name).values(m.ir).iter().map(|&it| m.buffer(it)).collect::<Result<Vec<_>>>()
+    };
     let (listed, retained, conditions) = (buffers(m, "memrefs")?, buffers(m, "retained")?, m.field("conditions")?);
     // The op compares addresses, and that of a slot is not that of its arena.
-    if listed.iter().chain(&retained).any(|it| m.memory.root(it.allocation) != it.allocation) {
-        return Err(m.unknown("compares the address of a `memref.view`"));
+    if listed.iter().chain(&retained).any(|it| {
+        m.memory.root(it.allocation) != it.allocation || !m.memory.allocations[it.allocation].stands_for.is_empty()
+    }) {
+        return Err(m.unknown("compares the address of a `memref.view` or of an exchanged buffer"));
     }
-    let (mut owned, kept): (hashbrown::HashSet<_>, hashbrown::HashSet<_>) = (Default::default(), retained.iter().map(|it| it.allocation).collect());
+    let (mut owned, kept): (hashbrown::HashSet<_>, hashbrown::HashSet<_>) =
+        (Default::default(), retained.iter().map(|it| it.allocation).collect());
     for (buffer, condition) in listed.iter().zip(conditions) {
         if m.truth(condition)? && owned.insert(buffer.allocation) && !kept.contains(&buffer.allocation) {
             free(m, buffer)?;
@@ -114,7 +119,8 @@ fn copy_into(m: &mut Machine, source: Value, target: Value) -> Result {
     let (contents, target) = (m.contents(source)?, m.buffer(target)?);
     m.require_same_shape(&m.terms.shape(contents), &target.shape)?;
     if let Datum::Buffer(source) = m.get(source)? {
-        let is_same_place = (source.allocation, source.offset, &source.strides) == (target.allocation, target.offset, &target.strides);
+        let is_same_place =
+            (source.allocation, source.offset, &source.strides) == (target.allocation, target.offset, &target.strides);
         if !is_same_place && !m.memory.are_disjoint(m.terms, &source, &target) {
             return Err(m.unknown("copies between buffers that may overlap"));
         }
@@ -154,7 +160,8 @@ pub(super) fn narrowed(m: &mut Machine, buffer: &Buffer, window: &Window) -> Res
 }
 
 fn with_shape(m: &Machine, buffer: &Buffer, shape: List, strides: List) -> Result<Buffer> {
-    let path = if shape == buffer.shape { buffer.path.clone() } else { extended(m, buffer, Step::Reshape(shape.clone()))? };
+    let path =
+        if shape == buffer.shape { buffer.path.clone() } else { extended(m, buffer, Step::Reshape(shape.clone()))? };
     Ok(Buffer { allocation: buffer.allocation, path, shape, offset: buffer.offset, strides })
 }
 
@@ -183,13 +190,29 @@ pub(super) fn reshape(m: &mut Machine, op: Op) -> Result {
 fn whole(m: &mut Machine, id: usize) -> Option<Buffer> {
     let allocation = &m.memory.allocations[id];
     let shape = m.terms.shape(allocation.state.contents);
-    matches!(allocation.storage, Storage::Heap | Storage::Stack)
-        .then(|| Buffer { allocation: id, path: Some(Vec::new()), strides: m.terms.row_major(&shape), shape, offset: ZERO })
+    matches!(allocation.storage, Storage::Heap | Storage::Stack).then(|| Buffer {
+        allocation: id,
+        path: Some(Vec::new()),
+        strides: m.terms.row_major(&shape),
+        shape,
+        offset: ZERO,
+    })
 }
 
 pub(super) fn reinterpret(m: &mut Machine, op: Op) -> Result {
     let (source, spelled) = (m.buffer(op.operand(m.ir, 0))?, tenbuf_ir::Window::of(m.ir, op));
-    let (offset, shape, strides) = (m.mixed(&spelled.offsets)?[0], m.mixed(&spelled.sizes)?, m.mixed(&spelled.strides)?);
+    let (offset, shape, strides) =
+        (m.mixed(&spelled.offsets)?[0], m.mixed(&spelled.sizes)?, m.mixed(&spelled.strides)?);
+    // It may only spell out a reshape of its source.
+    let is_as_large = source.path.is_some() && m.terms.volume(&source.shape) == m.terms.volume(&shape);
+    if is_as_large
+        && offset == source.offset
+        && let Some(own) = m.terms.reshaped_strides(&source.shape, &source.strides, &shape)
+        && (0..shape.len()).all(|dim| shape[dim] == ONE || own[dim] == strides[dim])
+    {
+        let buffer = with_shape(m, &source, shape, strides)?;
+        return give(m, buffer);
+    }
     let all = whole(m, source.allocation).filter(|_| offset == ZERO && m.terms.is_dense(&shape, &strides));
     let all = all.filter(|all| m.terms.volume(&all.shape) == m.terms.volume(&shape));
     let all = all.ok_or_else(|| m.unknown("gives a layout that is not that of its whole allocation"))?;
@@ -201,7 +224,8 @@ pub(super) fn view(m: &mut Machine, op: Op) -> Result {
     let (source, ty, shift) = (m.buffer(op.operand(m.ir, 0))?, result_type(m), m.term(op.operand(m.ir, 1))?);
     let shape = m.sizes(ty, &op.operands(m.ir)[2..])?;
     let outer = &m.memory.allocations[source.allocation];
-    let is_fresh = m.terms.head(outer.state.contents) == Head::Undefined && matches!(outer.storage, Storage::Heap | Storage::Stack);
+    let is_fresh = m.terms.head(outer.state.contents) == Head::Undefined
+        && matches!(outer.storage, Storage::Heap | Storage::Stack);
     let (storage, base) = (outer.storage, outer.slot.as_ref().map_or(0, |(_, bytes)| bytes.start));
     let element = DataLayout::at(m.ir, op).element_bytes(ty.element()).and_then(|bytes| i64::try_from(bytes).ok());
     let (Some(element), Some(shift @ 0..), Some(room), true) =
@@ -220,7 +244,7 @@ pub(super) fn view(m: &mut Machine, op: Op) -> Result {
 
     let contents = m.terms.undefined(&shape);
     let buffer = new_buffer(m, storage, contents);
-    m.memory.allocations[source.allocation].is_arena = true;
+    m.memory.allocations[source.allocation].is_hidden = true;
     m.memory.allocations[buffer.allocation].slot = Some((m.memory.root(source.allocation), base + shift..base + end));
     give(m, buffer)
 }
@@ -244,7 +268,8 @@ fn least_upper_bound(m: &mut Machine, size: Term, most: i64) -> Option<i64> {
 
 pub(super) fn metadata(m: &mut Machine, op: Op) -> Result {
     let buffer = m.buffer(op.operand(m.ir, 0))?;
-    let base = Buffer { allocation: buffer.allocation, path: None, shape: List::new(), offset: ZERO, strides: List::new() };
+    let base =
+        Buffer { allocation: buffer.allocation, path: None, shape: List::new(), offset: ZERO, strides: List::new() };
     // The stride of a dimension of size 1 is not followed faithfully, since nothing depends on it.
     let stride = |dim: usize| if buffer.shape[dim] == ONE { crate::term::UNDEFINED } else { buffer.strides[dim] };
     if m.is_specification && op.results(m.ir)[1..].iter().any(|it| !it.is_unused(m.ir)) && buffer.shape.contains(&ONE) {
@@ -257,6 +282,9 @@ pub(super) fn metadata(m: &mut Machine, op: Op) -> Result {
 
 pub(super) fn address(m: &mut Machine, op: Op) -> Result {
     let buffer = m.buffer(op.operand(m.ir, 0))?;
+    if !m.memory.allocations[buffer.allocation].stands_for.is_empty() {
+        return Err(m.unknown("takes the address of a buffer that a loop has exchanged"));
+    }
     let shift = m.memory.allocations[buffer.allocation].slot.as_ref().map_or(0, |(_, bytes)| bytes.start);
     let (start, shift) = (m.terms.scalar(Head::Address(m.memory.root(buffer.allocation)), &[]), m.terms.int(shift));
     let term = m.terms.add(start, shift);

@@ -4,6 +4,7 @@
 
 mod calls;
 mod choices;
+mod exchange;
 mod loops;
 mod memref;
 mod opaque;
@@ -11,6 +12,7 @@ mod parallel;
 mod scalar;
 mod structured;
 mod tensor;
+mod variables;
 mod vector;
 
 use tenbuf_dialect_linalg::Structured;
@@ -70,6 +72,7 @@ pub(crate) fn meaning(ir: &Ir, op: Op) -> Meaning {
         "bufferization.materialize_in_destination" => memref::materialize,
 
         "vector.transfer_read" | "vector.transfer_write" => |m, op| vector::transfer(m, op, None),
+        "vector.create_mask" | "vector.constant_mask" => vector::create_mask,
         "vector.mask" => vector::mask,
         "vector.print" => calls::print,
 

@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 
 use tenbuf_ir::Op;
 
-use super::loops::{Range, common_part, invariant_part, level};
+use super::loops::Range;
 use super::tensor::insertion;
+use super::variables::{common_part, invariant_part, level};
 use crate::machine::{Data, Datum, Machine, Result};
 use crate::memory::{Access, AccessKind, AllocationId, Mark, Step, follow, replace};
 use crate::term::{Head, Level, List, Term, Window, points};
@@ -18,8 +19,10 @@ type Insertion = (usize, Window, Term);
 
 pub(super) fn forall(m: &mut Machine, op: Op) -> Result {
     let firsts = m.mixed_field("staticLowerBound", "dynamicLowerBound")?;
-    let (ends, steps) = (m.mixed_field("staticUpperBound", "dynamicUpperBound")?, m.mixed_field("staticStep", "dynamicStep")?);
-    let ranges: Vec<_> = (0..ends.len()).map(|dim| Range { first: firsts[dim], end: ends[dim], step: steps[dim] }).collect();
+    let (ends, steps) =
+        (m.mixed_field("staticUpperBound", "dynamicUpperBound")?, m.mixed_field("staticStep", "dynamicStep")?);
+    let ranges: Vec<_> =
+        (0..ends.len()).map(|dim| Range { first: firsts[dim], end: ends[dim], step: steps[dim] }).collect();
     let trips: Option<Vec<i64>> = ranges.iter().map(|range| range.trips(m.terms)).collect();
     let runs = trips.as_ref().and_then(|trips| trips.iter().try_fold(1i64, |runs, &trips| runs.checked_mul(trips)));
     let outputs = m.field("outputs")?;
@@ -38,7 +41,8 @@ fn run_once(m: &mut Machine, op: Op, counters: &[Term], outputs: &[Term]) -> Res
     for inner in end.children(ir) {
         m.op = inner;
         let is_insertion = inner.name(ir) == "tensor.parallel_insert_slice";
-        let output = body.arguments(ir)[counters.len()..].iter().position(|&it| is_insertion && it == inner.operand(ir, 1));
+        let output =
+            body.arguments(ir)[counters.len()..].iter().position(|&it| is_insertion && it == inner.operand(ir, 1));
         let output = output.ok_or_else(|| m.unknown("is no insertion into a shared output"))?;
         let (window, part) = insertion(m, &m.terms.shape(outputs[output]))?;
         insertions.push((output, window, part));
@@ -54,7 +58,8 @@ fn shared_accesses(m: &Machine, mark: Mark) -> Result<Vec<Access>> {
         return Err(m.unknown("frees a buffer that its runs share"));
     }
     let mut seen = hashbrown::HashSet::new();
-    let accesses = m.memory.accesses[mark.accesses..].iter().filter(|it| m.memory.root(it.buffer.allocation) < mark.allocations);
+    let accesses =
+        m.memory.accesses[mark.accesses..].iter().filter(|it| m.memory.root(it.buffer.allocation) < mark.allocations);
     Ok(accesses.filter(|it| seen.insert((it.kind == AccessKind::Write, &it.buffer))).cloned().collect())
 }
 
@@ -91,7 +96,8 @@ fn race(m: &mut Machine, access: &Access) -> crate::machine::Stop {
 
 fn summarize(m: &mut Machine, op: Op, ranges: &[Range], outputs: &[Term]) -> Result<List> {
     let level = level(m)?;
-    let counters: List = ranges.iter().enumerate().map(|(position, range)| range.counter(m.terms, level, position)).collect();
+    let counters: List =
+        ranges.iter().enumerate().map(|(position, range)| range.counter(m.terms, level, position)).collect();
     let bounds: List = ranges.iter().flat_map(|range| [range.first, range.end, range.step]).collect();
     let (runs, mark, effects) = (Runs { level, domain: m.terms.tuple(&bounds), counters }, m.memory.mark(), m.effects);
     m.loop_level += 1;
@@ -140,11 +146,13 @@ impl Runs {
         }
         let mut written = Vec::new();
         for accesses in by_root.values() {
-            let ids: std::collections::BTreeSet<_> = accesses.iter().filter(|it| it.kind == AccessKind::Write).map(|it| it.buffer.allocation).collect();
+            let ids: std::collections::BTreeSet<_> =
+                accesses.iter().filter(|it| it.kind == AccessKind::Write).map(|it| it.buffer.allocation).collect();
             for id in ids {
                 let (path, windows) = self.own_windows(m, id, accesses, mark)?;
                 let array = follow(m.terms, m.memory.state(id).contents, &path);
-                let parts: Vec<_> = windows.into_iter().map(|window| (window.clone(), m.terms.slice(array, &window))).collect();
+                let parts: Vec<_> =
+                    windows.into_iter().map(|window| (window.clone(), m.terms.slice(array, &window))).collect();
                 written.push((id, path, parts));
             }
         }
@@ -160,8 +168,15 @@ impl Runs {
     }
 
     /// The part of allocation `id` that all runs share, and the windows of it to which one run keeps.
-    fn own_windows(&self, m: &mut Machine, id: AllocationId, accesses: &[Access], mark: Mark) -> Result<(Vec<Step>, Vec<Window>)> {
-        let writes: Vec<_> = accesses.iter().filter(|it| it.kind == AccessKind::Write && it.buffer.allocation == id).collect();
+    fn own_windows(
+        &self,
+        m: &mut Machine,
+        id: AllocationId,
+        accesses: &[Access],
+        mark: Mark,
+    ) -> Result<(Vec<Step>, Vec<Window>)> {
+        let writes: Vec<_> =
+            accesses.iter().filter(|it| it.kind == AccessKind::Write && it.buffer.allocation == id).collect();
         let paths = writes.iter().map(|it| invariant_part(m.terms, self.level, it.buffer.steps()));
         let shared = paths.reduce(|a, b| common_part(a, b)).unwrap_or_default().to_vec();
         let window_of = |access: &Access| match access.buffer.steps().strip_prefix(&shared[..]) {

@@ -65,7 +65,9 @@ pub(super) fn elementwise(m: &mut Machine, op: Op) -> Result {
             Some(shape) => {
                 shapes.iter().try_for_each(|other| m.require_same_shape(shape, other))?;
                 build(m, shape, &mut |m, indices| {
-                    let element = |&operand: &Term| if m.terms.is_array(operand) { m.terms.at(operand, indices) } else { operand };
+                    let element = |&operand: &Term| {
+                        if m.terms.is_array(operand) { m.terms.at(operand, indices) } else { operand }
+                    };
                     let elements: List = operands.iter().map(element).collect();
                     apply(m, op, position, &elements)
                 })?
@@ -84,12 +86,13 @@ fn integer_width(ty: Type) -> Option<u32> {
 
 /// One element of `result`.
 fn apply(m: &mut Machine, op: Op, result: usize, operands: &[Term]) -> Result<Term> {
-    let name = op.name(m.ir);
+    let (name, operands) = (op.name(m.ir), &operands.iter().map(|&it| m.terms.settled(it)).collect::<List>()[..]);
     if let ("arith.select", &[condition, then, otherwise]) = (name, operands) {
         return Ok(m.terms.choice(condition, then, otherwise));
     }
     // These are undefined behaviour for some divisors. Every other op gives poison at worst.
-    let divides = integer_width(op.result(m.ir, 0).ty(m.ir)).is_some() && (name.contains("div") || name.contains("rem"));
+    let divides =
+        integer_width(op.result(m.ir, 0).ty(m.ir)).is_some() && (name.contains("div") || name.contains("rem"));
     if divides && m.terms.as_int(operands[operands.len() - 1]).is_none_or(|divisor| divisor <= 0) {
         let operation = m.terms.scalar(m.program.head(op, result), operands);
         let claim = m.terms.scalar(Head::Valid, &[operation]);
@@ -151,9 +154,13 @@ fn integer_rule(m: &mut Machine, op: Op, operands: &[Term]) -> Option<Term> {
         ("arith.andi" | "arith.ori", _) if a == b => a,
         ("arith.xori" | "arith.ori", _) if a.min(b) == ZERO => a.max(b),
         ("arith.divsi" | "arith.divui", 2..) if b == ONE => a,
-        ("arith.maxsi", 64) if terms.as_int(a) == Some(0) || terms.as_int(b) == Some(0) => terms.extreme(Head::Max, &[a, b]),
+        ("arith.maxsi", 64) if terms.as_int(a) == Some(0) || terms.as_int(b) == Some(0) => {
+            terms.extreme(Head::Max, &[a, b])
+        }
         // Modulo a power of two, a negative number has the remainder of its unsigned reading.
-        ("arith.remui", _) if is_plain_division && terms.as_int(b)?.count_ones() == 1 => terms.divide(AffineOp::Mod, a, b),
+        ("arith.remui", _) if is_plain_division && terms.as_int(b)?.count_ones() == 1 => {
+            terms.divide(AffineOp::Mod, a, b)
+        }
         _ => return None,
     })
 }

@@ -14,7 +14,11 @@ const FEW_STEPS: i64 = 16;
 pub(super) type Element<'e> = &'e mut dyn FnMut(&mut Machine, &[Term]) -> Result<Term>;
 
 /// Runs `run` with an index for each of `extents`, and gives it their level.
-fn with_indices<T>(m: &mut Machine, extents: &[Term], run: impl FnOnce(&mut Machine, Level, &[Term]) -> Result<T>) -> Result<T> {
+fn with_indices<T>(
+    m: &mut Machine,
+    extents: &[Term],
+    run: impl FnOnce(&mut Machine, Level, &[Term]) -> Result<T>,
+) -> Result<T> {
     let level = m.body_level;
     if u32::from(level) >= u64::BITS {
         return Err(m.unknown("is inside too many element bodies"));
@@ -58,7 +62,9 @@ pub(super) fn run_body(m: &mut Machine, region: Region, arguments: &[Term]) -> R
     let (mark, effects) = (m.memory.mark(), m.effects);
     let results = m.run_region(region, arguments.iter().map(|&it| Datum::Value(it)).collect::<Data>())?;
     let accesses = &m.memory.accesses[mark.accesses..];
-    let writes_outside = accesses.iter().any(|it| it.kind == AccessKind::Write && m.memory.root(it.buffer.allocation) < mark.allocations);
+    let writes_outside = accesses
+        .iter()
+        .any(|it| it.kind == AccessKind::Write && m.memory.root(it.buffer.allocation) < mark.allocations);
     if m.effects != effects || writes_outside || !m.memory.changes(mark).is_empty() {
         return Err(m.unknown("has a body with side effects"));
     }
@@ -114,7 +120,11 @@ pub(super) fn structured(m: &mut Machine, op: Op) -> Result {
         results.push(build(m, shape, &mut |m, indices| nest.element(m, output, indices))?);
     }
     nest.check_overlaps(m, body_mark.accesses)?;
-    outputs.iter().zip(results).enumerate().try_for_each(|(position, (&output, term))| m.deliver(output, position, term))
+    outputs
+        .iter()
+        .zip(results)
+        .enumerate()
+        .try_for_each(|(position, (&output, term))| m.deliver(output, position, term))
 }
 
 fn require_bounds(m: &mut Machine, maps: &[AffineMap], shapes: &[List], extents: &[Term]) -> Result {
@@ -167,7 +177,8 @@ impl Nest<'_> {
     fn load(&self, m: &mut Machine, position: usize, point: &[Term]) -> Term {
         match self.contents[position] {
             Some(array) if m.terms.is_array(array) => {
-                let indices: List = self.maps[position].results().iter().map(|&expr| m.terms.affine(expr, point, &[])).collect();
+                let indices: List =
+                    self.maps[position].results().iter().map(|&expr| m.terms.affine(expr, point, &[])).collect();
                 m.terms.at(array, &indices)
             }
             Some(scalar) => scalar,
@@ -193,7 +204,8 @@ impl Nest<'_> {
         for (expr, &index) in self.maps[self.first_output() + output].results().iter().zip(indices) {
             expr.as_dim().into_iter().for_each(|dim| point[dim] = index);
         }
-        let mut values: List = (self.first_output()..self.maps.len()).map(|position| self.load(m, position, &point)).collect();
+        let mut values: List =
+            (self.first_output()..self.maps.len()).map(|position| self.load(m, position, &point)).collect();
         let extents: List = self.reduced.iter().map(|&dim| self.extents[dim]).collect();
         if let Some(sizes) = m.terms.sizes_up_to(&extents, FEW_STEPS) {
             for step in points(&sizes) {
@@ -222,7 +234,8 @@ impl Nest<'_> {
                 let is_input = other < self.first_output();
                 let is_same_place = buffer.allocation == written.allocation
                     && (&buffer.shape, buffer.offset) == (&written.shape, written.offset)
-                    && (0..buffer.shape.len()).all(|dim| buffer.shape[dim] == ONE || buffer.strides[dim] == written.strides[dim]);
+                    && (0..buffer.shape.len())
+                        .all(|dim| buffer.shape[dim] == ONE || buffer.strides[dim] == written.strides[dim]);
                 let is_elementwise = is_same_place && self.reduced.is_empty() && self.are_maps_alike(other, output);
                 if !(is_input && (is_elementwise || self.contents[other].is_none())) {
                     others.push(buffer);
@@ -237,7 +250,9 @@ impl Nest<'_> {
 
     /// Whether two operands are indexed alike. A loop of one step is the constant 0.
     fn are_maps_alike(&self, a: usize, b: usize) -> bool {
-        let is_zero = |expr: tenbuf_ir::AffineExpr| expr.as_constant() == Some(0) || expr.as_dim().is_some_and(|dim| self.extents[dim] == ONE);
+        let is_zero = |expr: tenbuf_ir::AffineExpr| {
+            expr.as_constant() == Some(0) || expr.as_dim().is_some_and(|dim| self.extents[dim] == ONE)
+        };
         self.maps[a].results().iter().zip(self.maps[b].results()).all(|(&a, &b)| a == b || (is_zero(a) && is_zero(b)))
     }
 }

@@ -49,10 +49,12 @@ pub(super) fn generate(m: &mut Machine, op: Op) -> Result {
 }
 
 pub(super) fn pad(m: &mut Machine, op: Op) -> Result {
-    let (source, low, high) = (m.term(op.operand(m.ir, 0))?, m.mixed_field("static_low", "low")?, m.mixed_field("static_high", "high")?);
+    let (source, low, high) =
+        (m.term(op.operand(m.ir, 0))?, m.mixed_field("static_low", "low")?, m.mixed_field("static_high", "high")?);
     low.iter().chain(&high).try_for_each(|&width| m.require_not_negative(width))?;
     let sizes = m.terms.shape(source);
-    let shape: List = (0..sizes.len()).map(|dim| m.terms.dot(sizes[dim], &[low[dim], high[dim]], &[ONE, ONE])).collect();
+    let shape: List =
+        (0..sizes.len()).map(|dim| m.terms.dot(sizes[dim], &[low[dim], high[dim]], &[ONE, ONE])).collect();
     m.require_shape_of(result_type(m, op), &shape)?;
     // The body does not run where the source goes, so what it needs there is neither known nor certain to fail.
     let (claims, was_certain) = (m.claims.len(), std::mem::replace(&mut m.is_certain, false));
@@ -220,7 +222,8 @@ pub(super) fn reshaped(m: &mut Machine, old: &[Term]) -> Result<List> {
         }
         "reshape" => {
             let list = m.contents(op.operand(m.ir, 1))?;
-            let count = m.terms.small_sizes(&m.terms.shape(list)).ok_or_else(|| m.unknown("gives a rank that is not known"))?;
+            let count =
+                m.terms.small_sizes(&m.terms.shape(list)).ok_or_else(|| m.unknown("gives a rank that is not known"))?;
             let shape = List::from(m.terms.elements(list, &count));
             m.require_shape_of(ty, &shape)?;
             let (before, after) = (m.terms.volume(old), m.terms.volume(&shape));
@@ -268,14 +271,17 @@ pub(super) fn pack(m: &mut Machine, op: Op) -> Result {
     let whole: List = tiling.dims.iter().map(|&(tile, outer, _)| m.terms.mul(shape[outer], tile)).collect();
     match m.field("padding_value")?[..] {
         [padding] => {
-            let (padded, window) = (m.terms.splat(&whole, padding), Window::contiguous(&vec![ZERO; sizes.len()], &sizes));
+            let (padded, window) =
+                (m.terms.splat(&whole, padding), Window::contiguous(&vec![ZERO; sizes.len()], &sizes));
             m.require_inside(&window, &whole)?;
             source = m.terms.update(padded, &window, source);
         }
         _ => m.require_same_shape(&sizes, &whole)?,
     }
     let term = build(m, &shape, &mut |m, packed| {
-        let index = |&(tile, outer, inner): &(Term, usize, Option<usize>)| m.terms.dot(inner.map_or(ZERO, |it| packed[it]), &[packed[outer]], &[tile]);
+        let index = |&(tile, outer, inner): &(Term, usize, Option<usize>)| {
+            m.terms.dot(inner.map_or(ZERO, |it| packed[it]), &[packed[outer]], &[tile])
+        };
         let indices: List = tiling.dims.iter().map(index).collect();
         Ok(m.terms.at(source, &indices))
     })?;

@@ -4,7 +4,7 @@
 //! that is no view itself where strides can say so. And a small array is the list of its elements, however it was made.
 
 use smallvec::{SmallVec, smallvec};
-use tenbuf_ir::{Attr, AttrKind};
+use tenbuf_ir::{AffineOp, Attr, AttrKind};
 
 use super::{Head, Level, List, ONE, Term, Terms, UNDEFINED, Window, ZERO};
 
@@ -92,7 +92,10 @@ impl Terms {
                     let width = ty.bit_width().filter(|width| (1..64).contains(width)).unwrap_or(64);
                     Head::Int(value << (64 - width) >> (64 - width))
                 }
-                _ => attr.as_float().filter(|it| !it.is_nan() && attr.ty().and_then(|ty| ty.bit_width()) <= Some(64)).map_or(Head::Literal(attr), |it| Head::Float(it.to_bits())),
+                _ => attr
+                    .as_float()
+                    .filter(|it| !it.is_nan() && attr.ty().and_then(|ty| ty.bit_width()) <= Some(64))
+                    .map_or(Head::Literal(attr), |it| Head::Float(it.to_bits())),
             };
             return self.scalar(head, &[]);
         };
@@ -229,7 +232,8 @@ impl Terms {
     /// The element at `position`, in row-major order.
     fn element(&mut self, array: Term, position: Term) -> Term {
         if matches!(self.head(array), Head::Update | Head::View)
-            && let (Some(sizes), Some(position)) = (self.sizes_up_to(&self.shape(array), i64::MAX), self.as_int(position))
+            && let (Some(sizes), Some(position)) =
+                (self.sizes_up_to(&self.shape(array), i64::MAX), self.as_int(position))
             && (0..sizes.iter().product()).contains(&position)
         {
             let point = self.ints(&point_at(&sizes, position));
@@ -249,6 +253,47 @@ impl Terms {
             }
             _ => self.scalar(Head::Element, &[array, position]),
         }
+    }
+
+    /// `scalar` in the form in which ops compute with it. An element is then named the same way, however the array that
+    /// it was taken from was arranged. A plain copy keeps the other form, which makes it a view.
+    pub(crate) fn settled(&mut self, scalar: Term) -> Term {
+        let (Head::Element, &[array, position]) = (self.head(scalar), self.parts(scalar)) else { return scalar };
+        let Some(sizes) = self.sizes_up_to(&self.shape(array), i64::MAX).filter(|sizes| !sizes.contains(&0)) else {
+            return scalar;
+        };
+        if self.head(array) != Head::View {
+            let is_small = sizes.iter().product::<i64>() <= SMALL;
+            return is_small.then(|| self.in_order_of_indices(array, position)).flatten().unwrap_or(scalar);
+        }
+        let (mut indices, mut rest) = (self.ints(&sizes), position);
+        for index in indices.iter_mut().skip(1).rev() {
+            let size = *index;
+            (*index, rest) = (self.divide(AffineOp::Mod, rest, size), self.divide(AffineOp::FloorDiv, rest, size));
+        }
+        indices.first_mut().into_iter().for_each(|first| *first = rest);
+        let element = self.at(array, &indices);
+        tenbuf_ir::with_stack(|| self.settled(element))
+    }
+
+    /// The element of a small `array` at `position`, as one of a list that the indices in `position` run through in order.
+    fn in_order_of_indices(&mut self, array: Term, position: Term) -> Option<Term> {
+        let (mut start, mut indices) = (0, Vec::new());
+        for (monomial, times) in self.polynomial(position, 64) {
+            match (self.head(monomial), self.parts(monomial)) {
+                _ if monomial == ONE => start = times,
+                (Head::Index(level, place), &[ZERO, last, ONE]) => {
+                    indices.push(((level, place), monomial, self.as_int(last)?.checked_add(1)?, times))
+                }
+                _ => return None,
+            }
+        }
+        indices.sort_unstable();
+        let shape = self.ints(&indices.iter().map(|it| it.2).collect::<Vec<_>>());
+        self.small_sizes(&shape).filter(|sizes| !sizes.is_empty())?;
+        let (start, strides) = (self.int(start), indices.iter().map(|it| self.int(it.3)).collect());
+        let listed = self.view(array, &shape, start, strides);
+        Some(self.at(listed, &indices.iter().map(|it| it.1).collect::<List>()))
     }
 
     /// The elements of an array of these constant `sizes`.

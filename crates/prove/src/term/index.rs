@@ -6,7 +6,7 @@
 use smallvec::{SmallVec, smallvec};
 use tenbuf_ir::{AffineExpr, AffineKind, AffineOp};
 
-use super::{Head, Level, List, ONE, TRUE, Term, Terms, UNDEFINED, ZERO};
+use super::{COUNTED, FIRST_COUNTED, Head, Level, List, ONE, TRUE, Term, Terms, UNDEFINED, ZERO};
 
 /// Monomials with their coefficients. The constant's monomial is [`ONE`].
 pub(super) type Polynomial = SmallVec<[(Term, i64); 4]>;
@@ -25,6 +25,7 @@ impl Terms {
         match value {
             0 => ZERO,
             1 => ONE,
+            2..COUNTED => Term(FIRST_COUNTED + value as u32 - 2),
             _ => self.scalar(Head::Int(value), &[]),
         }
     }
@@ -73,7 +74,8 @@ impl Terms {
             [(ONE, value)] => self.int(value),
             [(monomial, coefficient)] if coefficient == wrapped(1, width) => monomial,
             _ => {
-                let parts: SmallVec<[Term; 8]> = polynomial.iter().flat_map(|&(it, times)| [it, self.int(times)]).collect();
+                let parts: SmallVec<[Term; 8]> =
+                    polynomial.iter().flat_map(|&(it, times)| [it, self.int(times)]).collect();
                 self.scalar(Head::Sum(width), &parts)
             }
         }
@@ -82,7 +84,9 @@ impl Terms {
     pub(super) fn factors(&self, monomial: Term, width: u32) -> List {
         match self.head(monomial) {
             _ if monomial == ONE => List::new(),
-            Head::Product(own) if own == width && self.parts(monomial).len() <= MOST_MONOMIALS => self.parts(monomial).into(),
+            Head::Product(own) if own == width && self.parts(monomial).len() <= MOST_MONOMIALS => {
+                self.parts(monomial).into()
+            }
             _ => smallvec![monomial],
         }
     }
@@ -107,14 +111,22 @@ impl Terms {
         if b == ZERO {
             return a;
         }
+        if let (Some(a), Some(b)) = (self.as_int(a), self.as_int(b)) {
+            return self.int(wrapped(a.wrapping_add(b.wrapping_mul(times)), width));
+        }
         let mut sum = self.polynomial(a, width);
-        sum.extend(self.polynomial(b, width).into_iter().map(|(it, coefficient)| (it, coefficient.wrapping_mul(times))));
+        sum.extend(
+            self.polynomial(b, width).into_iter().map(|(it, coefficient)| (it, coefficient.wrapping_mul(times))),
+        );
         self.sum_of(sum, width)
     }
 
     pub(crate) fn multiply(&mut self, a: Term, b: Term, width: u32) -> Term {
         if a == UNDEFINED || b == UNDEFINED {
             return UNDEFINED;
+        }
+        if let (Some(a), Some(b)) = (self.as_int(a), self.as_int(b)) {
+            return self.int(wrapped(a.wrapping_mul(b), width));
         }
         let (mut left, mut right) = (self.polynomial(a, width), self.polynomial(b, width));
         if left.len() * right.len() > MOST_MONOMIALS {
@@ -165,6 +177,15 @@ impl Terms {
         }
     }
 
+    /// The flag that says whether `a` is less than `b`.
+    pub(crate) fn less(&mut self, a: Term, b: Term) -> Term {
+        match (self.is_less(a, b), self.is_at_most(b, a)) {
+            (true, _) => TRUE,
+            (_, true) => ZERO,
+            _ => self.scalar(Head::Less, &[a, b]),
+        }
+    }
+
     pub(crate) fn not(&mut self, flag: Term) -> Term {
         self.add_scaled(flag, 1, TRUE, 1)
     }
@@ -184,7 +205,8 @@ impl Terms {
         values.sort_unstable();
         values.dedup();
         let mut kept = List::new();
-        let beats = |terms: &mut Self, a, b| if head == Head::Min { terms.is_at_most(a, b) } else { terms.is_at_most(b, a) };
+        let beats =
+            |terms: &mut Self, a, b| if head == Head::Min { terms.is_at_most(a, b) } else { terms.is_at_most(b, a) };
         for value in values {
             if !kept.iter().any(|&other| beats(self, other, value)) {
                 kept.retain(|&mut other| !beats(self, value, other));
@@ -202,7 +224,8 @@ impl Terms {
             return self.int(value);
         }
         // Multiples of the divisor come out whole.
-        let (whole, rest): (Polynomial, Polynomial) = self.polynomial(a, 64).into_iter().partition(|it| it.1 % divisor == 0);
+        let (whole, rest): (Polynomial, Polynomial) =
+            self.polynomial(a, 64).into_iter().partition(|it| it.1 % divisor == 0);
         let whole = self.sum_of(whole.into_iter().map(|(it, times)| (it, times / divisor)).collect(), 64);
         let (rest, most) = (self.sum_of(rest, 64), self.int(divisor - 1));
         let is_small = self.is_not_negative(rest) && self.is_at_most(rest, most);
@@ -306,7 +329,8 @@ impl Terms {
     pub(crate) fn linear_in(&mut self, term: Term, level: Level, indices: &[Term]) -> Option<(Term, List)> {
         let (mut offset, mut strides): (Term, List) = (ZERO, smallvec![ZERO; indices.len()]);
         for (monomial, times) in self.polynomial(term, 64) {
-            let (varying, fixed): (List, List) = self.factors(monomial, 64).into_iter().partition(|&it| self.depends_on(it, level));
+            let (varying, fixed): (List, List) =
+                self.factors(monomial, 64).into_iter().partition(|&it| self.depends_on(it, level));
             let sum = match varying[..] {
                 [] => &mut offset,
                 [index] => &mut strides[indices.iter().position(|&it| it == index)?],

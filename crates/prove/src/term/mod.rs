@@ -69,7 +69,12 @@ pub(crate) enum Head {
     Choice,
     /// `[operand, ..]`: one result of an op about which nothing is known but that it is a function. `types` holds the
     /// element types of the operands and results.
-    Op { kind: OpKind, attrs: Dict, types: Type, result: usize },
+    Op {
+        kind: OpKind,
+        attrs: Dict,
+        types: Type,
+        result: usize,
+    },
 
     /// `[array, position]`, in row-major order.
     Element,
@@ -135,12 +140,19 @@ pub(crate) const UNDEFINED: Term = Term(3);
 /// The empty tuple.
 pub(crate) const NOTHING: Term = Term(4);
 
+/// The integers from 2 to below this follow those, so that indices need no look-up.
+const COUNTED: i64 = 130;
+const FIRST_COUNTED: u32 = 5;
+
 impl Terms {
     pub(crate) fn new() -> Self {
         let (nodes, parts, table, hasher, known) = Default::default();
         let mut terms = Terms { nodes, parts, table, hasher, known, work: 0 };
         for head in [Head::Int(0), Head::Int(1), Head::Int(-1), Head::Undefined, Head::Tuple] {
             terms.scalar(head, &[]);
+        }
+        for value in 2..COUNTED {
+            terms.scalar(Head::Int(value), &[]);
         }
         terms
     }
@@ -170,7 +182,10 @@ impl Terms {
         self.work += 1 + parts.len() / 8;
         let hash = self.hasher.hash_one((head, rank, parts));
         let is_same = |&(other_hash, term): &(u64, Term)| {
-            other_hash == hash && self.head(term) == head && self.node(term).rank == rank && self.all_parts(term) == parts
+            other_hash == hash
+                && self.head(term) == head
+                && self.node(term).rank == rank
+                && self.all_parts(term) == parts
         };
         if let Some(&(_, mut term)) = self.table.find(hash, is_same) {
             while let Some(&value) = self.known.get(&term) {
@@ -259,7 +274,8 @@ impl Terms {
             head => format!("{head:?}"),
         };
         let Some(depth) = depth.checked_sub(1) else { return format!("{head}#{}", term.0) };
-        let list = |terms: &[Term]| terms.iter().take(12).map(|&it| self.show(it, depth)).collect::<Vec<_>>().join(", ");
+        let list =
+            |terms: &[Term]| terms.iter().take(12).map(|&it| self.show(it, depth)).collect::<Vec<_>>().join(", ");
         format!("{head}<{}>({})", list(&self.shape(term)), list(self.parts(term)))
     }
 }

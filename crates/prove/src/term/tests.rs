@@ -59,7 +59,11 @@ fn step(terms: &mut Terms, arrays: &[Both], choices: &[i64]) -> Both {
             Both { term: terms.transpose(array.term, &[1, 0]), sizes: vec![columns, rows], elements }
         }
         3 => {
-            let sizes = if columns % 2 == 0 && choices[2] % 2 == 0 { vec![rows * 2, columns / 2] } else { vec![1, rows * columns] };
+            let sizes = if columns % 2 == 0 && choices[2] % 2 == 0 {
+                vec![rows * 2, columns / 2]
+            } else {
+                vec![1, rows * columns]
+            };
             let shape: List = terms.ints(&sizes);
             Both { term: terms.reshape(array.term, &shape), sizes, elements: array.elements.clone() }
         }
@@ -95,7 +99,8 @@ fn meaning(terms: &mut Terms, term: Term, point: &[i64]) -> Term {
             at_position(terms, parts[0], layout[0] + point[0] * layout[1] + point[1] * layout[2])
         }
         Head::Update => {
-            let (layout, counts) = (terms.as_ints(&parts[2..]).unwrap(), terms.as_ints(&terms.shape(parts[1])).unwrap());
+            let (layout, counts) =
+                (terms.as_ints(&parts[2..]).unwrap(), terms.as_ints(&terms.shape(parts[1])).unwrap());
             let index = |dim: usize| (0..counts[dim]).find(|index| layout[dim] + index * layout[2 + dim] == point[dim]);
             match (index(0), index(1)) {
                 (Some(row), Some(column)) => meaning(terms, parts[1], &[row, column]),

@@ -16,6 +16,10 @@ use super::{Head, List, Term, Terms, Window, ZERO, points};
 /// Deeper patches are left as they are, which keeps a long chain of updates linear.
 const PATCHES: Budget = Budget::new("patches that a window is compared with", 160);
 
+/// An array of up to this many elements becomes a list once it has this many patches, since that is cheaper to update.
+const MOST_LISTED: i64 = 128;
+const MANY_PATCHES: usize = 20;
+
 #[derive(Clone)]
 struct Patch {
     window: Window,
@@ -27,7 +31,15 @@ impl Terms {
     fn top_patch(&self, array: Term) -> Option<(Patch, Term)> {
         let (Head::Update, &[below, part, ref rest @ ..]) = (self.head(array), self.parts(array)) else { return None };
         let (offsets, steps) = rest.split_at(self.rank(array));
-        Some((Patch { window: Window { offsets: offsets.into(), sizes: self.shape(part), steps: steps.into() }, part }, below))
+        Some((
+            Patch { window: Window { offsets: offsets.into(), sizes: self.shape(part), steps: steps.into() }, part },
+            below,
+        ))
+    }
+
+    /// The window in which `array` differs from `base`, if it is one patch on that.
+    pub(crate) fn only_patch(&self, array: Term, base: Term) -> Option<Window> {
+        self.top_patch(array).filter(|&(_, below)| below == base).map(|(patch, _)| patch.window)
     }
 
     /// The base of `array` and its patches, the lowest first.
@@ -127,10 +139,15 @@ impl Terms {
         }
     }
 
-    /// The update of a small array in a constant window.
+    /// The update of a list, or of an array that should be one, in a constant window.
     fn update_elements(&mut self, array: Term, window: &Window, part: Term) -> Option<Term> {
         let shape = self.shape(array);
-        let (sizes, part_sizes) = (self.small_sizes(&shape)?, self.small_sizes(&window.sizes)?);
+        let (sizes, part_sizes) =
+            (self.sizes_up_to(&shape, MOST_LISTED)?, self.sizes_up_to(&window.sizes, MOST_LISTED)?);
+        let is_patchwork = self.head(array) == Head::Listed || self.patches(array).1.len() >= MANY_PATCHES;
+        if !is_patchwork && self.small_sizes(&shape).is_none() {
+            return None;
+        }
         let (offsets, steps) = (self.as_ints(&window.offsets)?, self.as_ints(&window.steps)?);
         let mut elements = self.elements(array, &sizes);
         for (point, element) in points(&part_sizes).zip(self.elements(part, &part_sizes)) {
@@ -187,7 +204,8 @@ impl Terms {
             return self.stack(below, &above);
         }
         // Its part has become patches on nothing. Those are added one by one, so that each finds its place.
-        let pieces: Vec<_> = pieces.into_iter().map(|it| Patch { window: self.compose(&patch.window, &it.window), ..it }).collect();
+        let pieces: Vec<_> =
+            pieces.into_iter().map(|it| Patch { window: self.compose(&patch.window, &it.window), ..it }).collect();
         pieces.iter().chain(&above[1..]).fold(below, |array, it| self.add_patch(array, it.clone()))
     }
 

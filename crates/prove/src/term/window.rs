@@ -95,7 +95,8 @@ impl Terms {
 
     /// The window of an array that `inner` is of the contents of `outer`.
     pub(crate) fn compose(&mut self, outer: &Window, inner: &Window) -> Window {
-        let offsets = inner.dims().map(|dim| self.dot(outer.offsets[dim], &[inner.offsets[dim]], &[outer.steps[dim]])).collect();
+        let offsets =
+            inner.dims().map(|dim| self.dot(outer.offsets[dim], &[inner.offsets[dim]], &[outer.steps[dim]])).collect();
         let steps = inner.dims().map(|dim| self.mul(outer.steps[dim], inner.steps[dim])).collect();
         Window::new(offsets, inner.sizes.clone(), steps)
     }
@@ -104,7 +105,9 @@ impl Terms {
     pub(super) fn intersection(&mut self, a: &Window, b: &Window) -> Option<Window> {
         let mut shared = a.clone();
         for dim in a.dims().filter(|&dim| a.dim(dim) != b.dim(dim)) {
-            let (&[a_first, a_size, 1], &[b_first, b_size, 1]) = (&self.as_ints(&a.dim(dim))?[..], &self.as_ints(&b.dim(dim))?[..]) else {
+            let (&[a_first, a_size, 1], &[b_first, b_size, 1]) =
+                (&self.as_ints(&a.dim(dim))?[..], &self.as_ints(&b.dim(dim))?[..])
+            else {
                 return None;
             };
             let (first, end) = (a_first.max(b_first), a_first.checked_add(a_size)?.min(b_first.checked_add(b_size)?));

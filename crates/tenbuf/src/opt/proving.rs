@@ -19,7 +19,8 @@ pub(super) fn prove_output(before: &Ir, after: &Ir, pipeline: &Pipeline, is_stri
     }
     let severity = if is_strict { Diagnostic::error } else { Diagnostic::warning };
     let open = findings.iter().filter(|it| it.verdict != Verdict::Proved);
-    let mut warnings = open.map(|it| report(it, severity, format!("cannot tell whether the output for @{} is right", it.function)));
+    let mut warnings =
+        open.map(|it| report(it, severity, format!("cannot tell whether the output for @{} is right", it.function)));
     if is_strict { warnings.next().map_or(Ok(Vec::new()), Err) } else { Ok(warnings.collect()) }
 }
 
@@ -47,7 +48,9 @@ fn fault(finding: &Finding, pass: &str) -> Diagnostic {
 
 /// `headline` and the causes of `finding`, as one diagnostic. Both modules have their locations in one source.
 fn report(finding: &Finding, severity: fn(tenbuf_ir::Loc, String) -> Diagnostic, headline: String) -> Diagnostic {
-    let Some(((_, first), others)) = finding.causes.split_first() else { return severity(tenbuf_ir::Loc::UNKNOWN, headline) };
+    let Some(((_, first), others)) = finding.causes.split_first() else {
+        return severity(tenbuf_ir::Loc::UNKNOWN, headline);
+    };
     let mut diagnostic = severity(first.loc(), format!("{headline}: {}", first.message()));
     for (loc, message) in first.notes() {
         diagnostic = diagnostic.note(*loc, message.clone());

@@ -14,7 +14,11 @@ const FLAGS: &[(&str, &str, &str)] = &[
     ("stats", "", "report allocations, bytes copied and peak bytes on standard error"),
     ("compare", "", "check that AFTER does what BEFORE does: status 0 if so, 1 if not, 2 if it cannot tell"),
     ("prove", "", "as --compare, but for every input and at any size"),
-    ("check", "", "prove that FILE frees each buffer once and uses none after that; the statuses are those of --compare"),
+    (
+        "check",
+        "",
+        "prove that FILE frees each buffer once and uses none after that; the statuses are those of --compare",
+    ),
     ("symbols-only", "", "keep the interpreter out of --prove and --check"),
     ("inputs", "N", "how many valid inputs each compared function should get (16)"),
     ("seed", "N", "what those inputs are made from (0)"),
@@ -124,7 +128,9 @@ impl Command {
             _ if has("symbols-only") && !has("prove") && !has("check") => {
                 return Err("--symbols-only goes with --prove or --check".into());
             }
-            _ if !has("compare") && (has("inputs") || has("seed")) => return Err("--inputs and --seed go with --compare".into()),
+            _ if !has("compare") && (has("inputs") || has("seed")) => {
+                return Err("--inputs and --seed go with --compare".into());
+            }
             count if has("compare") || has("prove") => match <[PathBuf; 2]>::try_from(files) {
                 Ok(pair) if pair.iter().all(|path| path == "-") => return Err("only one file can be '-'".into()),
                 Ok(pair) if has("prove") => Task::Prove(pair),
@@ -135,9 +141,14 @@ impl Command {
             0 | 1 => Task::Run(files.pop().unwrap_or("-".into())),
             count => return Err(format!("expected one file, but got {count}; did you mean --compare?")),
         };
-        Ok(Command { task, shows_stats: has("stats"), allows_unregistered: has("allow-unregistered-dialect"), 
+        Ok(Command {
+            task,
+            shows_stats: has("stats"),
+            allows_unregistered: has("allow-unregistered-dialect"),
             #[cfg(feature = "prove")]
-            symbols_only: has("symbols-only"), options })
+            symbols_only: has("symbols-only"),
+            options,
+        })
     }
 
     #[cfg(feature = "prove")]
