@@ -123,3 +123,17 @@ fn modules_and_errors_cross_threads() {
     let output = worker.join().unwrap().unwrap().print(&PrintOptions::default()).to_string();
     assert_eq!(output, tenbuf::bufferize(READ_AFTER_WRITE).unwrap());
 }
+
+#[test]
+fn the_interfaces_of_the_tensor_passes_have_both_their_paths() {
+    use std::any::TypeId;
+
+    use tenbuf::dialects::bufferization as dialect;
+    use tenbuf::ir::interfaces;
+
+    macro_rules! assert_same {
+        ($($name:ident),*) => { $(assert_eq!(TypeId::of::<dyn dialect::$name>(), TypeId::of::<dyn interfaces::$name>());)* };
+    }
+    assert_same!(EmptyTensor, Insertion, Decomposition, Uniform, Rearrangement, Indexing, TensorBuilder);
+    assert_eq!(TypeId::of::<dialect::Tensors>(), TypeId::of::<interfaces::Tensors>());
+}

@@ -119,6 +119,10 @@ impl Bufferizable for ToTensorModel {
     }
 
     fn verify_input(&self, op: Op, cx: &dyn Analysis) -> Result<()> {
+        // Where nothing is written in place, it does no harm if two tensors share a buffer.
+        if cx.copies_before_write() {
+            return Ok(());
+        }
         let ir = cx.ir();
         ensure!(
             ir,

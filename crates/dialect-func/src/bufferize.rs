@@ -76,7 +76,10 @@ impl Bufferizable for FuncModel {
             let mut buffers = Vec::new();
             for &exit in returns.iter().filter(|_| declared.is_tensor()) {
                 let tensor = exit.operand(rw, index);
-                buffers.push(rw.buffer_of(tensor)?);
+                buffers.push(match infers {
+                    true => rw.buffer_of(tensor)?,
+                    false => rw.buffer_preferably(tensor, output_type(rw.options(), declared))?,
+                });
             }
             // A cast to the default type is there only to fit, but any other is the program's own.
             let default = output_type(rw.options(), declared);

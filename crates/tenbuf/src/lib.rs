@@ -26,7 +26,7 @@
 //! bufferization emits are always linked. The feature `op-models`, also on by default, adds `OpModels`, for ops that are
 //! described in TOML. The feature `opt` adds `opt_main`, the whole of `tenbuf-opt` as a function.
 //! The feature `eval` adds `interp`, an interpreter and a checker for bufferizations, and `execute`; the two together
-//! add `run_main`, the whole of `tenbuf-run`.
+//! add `run_main`, the whole of `tenbuf-run`. The feature `prove` adds `prove`, and `--prove` in both tools.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
@@ -34,6 +34,7 @@
 mod arguments;
 pub mod dialects;
 mod error;
+mod gpu;
 mod job;
 #[cfg(feature = "op-models")]
 mod op_models;

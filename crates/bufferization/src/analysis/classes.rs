@@ -344,8 +344,11 @@ mod tests {
 
     const VALUES: u32 = 12;
 
+    /// The value of a span, its start and its end.
+    type Extent = (ValueId, u32, u32);
+
     /// What a visit must see: each pair with a partial span, and each write that some solid span holds.
-    fn summary(meetings: impl IntoIterator<Item = Meeting>) -> BTreeSet<(OperandId, Option<(ValueId, u32, u32)>)> {
+    fn summary(meetings: impl IntoIterator<Item = Meeting>) -> BTreeSet<(OperandId, Option<Extent>)> {
         let partial = |span: Span| (span.kind != SpanKind::Solid).then_some((span.value, span.start, span.end));
         meetings.into_iter().map(|Meeting { write, span }| (write, partial(span))).collect()
     }

@@ -64,6 +64,10 @@ impl<'a> State<'a> {
 }
 
 impl Analysis for State<'_> {
+    fn copies_before_write(&self) -> bool {
+        self.copy_before_write
+    }
+
     fn ir(&self) -> &Ir {
         self.ir
     }

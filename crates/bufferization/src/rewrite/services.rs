@@ -141,6 +141,14 @@ impl BufferServices for Services<'_> {
         Ok(self.conversion(b, buffer))
     }
 
+    fn buffer_preferably(&mut self, b: &mut Builder, tensor: Value, ty: Type) -> Result<Value> {
+        if self.known_buffer(b, tensor).is_some() {
+            return self.buffer_of(b, tensor);
+        }
+        let buffer = bufferization::to_buffer(&mut b.moved(InsertPoint::after_value(b, tensor)), tensor, ty);
+        Ok(self.conversion(b, buffer))
+    }
+
     fn has_buffer(&self, b: &Builder, tensor: Value) -> bool {
         self.buffers[tensor].is_some() || tensor.defined_by::<ToTensor>(b).is_some()
     }

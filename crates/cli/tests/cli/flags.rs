@@ -58,3 +58,15 @@ fn rust_log_shows_spans_on_standard_error() {
     assert!(run.stderr.contains("parse"), "{}", run.stderr);
     assert_eq!(feed(tool(&[]).env("RUST_LOG", "error"), MODULE).output(), PRINTED);
 }
+
+#[test]
+fn the_input_of_a_failed_pass_is_printed() {
+    let refused = "func.func @f(%m: memref<2xf32>) -> tensor<2xf32> {
+      %t = bufferization.to_tensor %m : memref<2xf32> to tensor<2xf32>
+      return %t : tensor<2xf32>
+    }";
+    let run =
+        feed(&mut tool(&["-p", "builtin.module(cse,one-shot-bufferize)", "--mlir-print-ir-after-failure"]), refused);
+    let (_, dump) = run.stderr.split_once("IR Dump After OneShotBufferizePass Failed (one-shot-bufferize)").unwrap();
+    assert!(dump.contains("bufferization.to_tensor %arg0") && !run.stderr.contains("After CSE"), "{}", run.stderr);
+}

@@ -41,6 +41,11 @@ pub trait Analysis {
     /// The options of this run.
     fn options(&self) -> &BufferizeOptions;
 
+    /// Whether every write gets a copy here, by `copy-before-write` or `no-analysis-func-filter`.
+    fn copies_before_write(&self) -> bool {
+        self.options().copy_before_write
+    }
+
     /// The summary of the function that `call` calls; none if nothing is known of it.
     fn summary(&self, call: Op) -> Option<&Summary>;
 

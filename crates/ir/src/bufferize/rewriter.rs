@@ -18,6 +18,9 @@ pub trait BufferServices {
     fn options(&self) -> &BufferizeOptions;
     fn symbols(&self) -> &Symbols;
     fn buffer_of(&mut self, b: &mut Builder, tensor: Value) -> Result<Value>;
+    fn buffer_preferably(&mut self, b: &mut Builder, tensor: Value, _ty: Type) -> Result<Value> {
+        self.buffer_of(b, tensor)
+    }
     fn has_buffer(&self, b: &Builder, tensor: Value) -> bool;
     fn set_buffer(&mut self, b: &mut Builder, tensor: Value, buffer: Value);
     fn argument_type(&mut self, b: &mut Builder, argument: Value) -> Result<Type>;
@@ -84,6 +87,12 @@ impl<'a> BufferRewriter<'a> {
     /// The buffer of a tensor. Any other value is returned as it is.
     pub fn buffer_of(&mut self, value: Value) -> Result<Value> {
         if value.ty(self).is_tensor() { self.services.buffer_of(&mut self.builder, value) } else { Ok(value) }
+    }
+
+    /// The buffer of `tensor`. If its definition stays on tensors, that is asked for as a `ty`, so that whatever
+    /// bufferizes the definition later decides on a copy.
+    pub fn buffer_preferably(&mut self, tensor: Value, ty: Type) -> Result<Value> {
+        self.services.buffer_preferably(&mut self.builder, tensor, ty)
     }
 
     /// Whether `tensor` has a buffer of its own, rather than a definition that stays on tensors.

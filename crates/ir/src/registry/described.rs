@@ -2,6 +2,8 @@
 
 use std::fmt::Debug;
 
+use hashbrown::HashMap;
+use once_cell::sync::Lazy;
 use smallvec::SmallVec;
 
 use crate::bufferize::Bufferizable;
@@ -36,6 +38,29 @@ pub trait Description: Bufferizable {
 pub trait Catalog: Debug + Send + Sync {
     /// The kind of the op called `name`, the same one each time; none if it is not described.
     fn kind(&self, name: &str) -> Option<OpKind>;
+}
+
+/// A description that a crate supplies, with `inventory::submit!`. The parser uses it where no [`Catalog`] has one.
+pub struct StockDescription {
+    name: &'static str,
+    description: &'static dyn Description,
+}
+
+inventory::collect!(StockDescription);
+
+impl StockDescription {
+    /// The `description` of the op called `name`.
+    pub const fn new(name: &'static str, description: &'static dyn Description) -> Self {
+        StockDescription { name, description }
+    }
+
+    pub(crate) fn kind(name: &str) -> Option<OpKind> {
+        static KINDS: Lazy<HashMap<&str, OpKind>> = Lazy::new(|| {
+            let all = inventory::iter::<StockDescription>.into_iter();
+            all.map(|stock| (stock.name, OpKind::described(stock.name, stock.description))).collect()
+        });
+        KINDS.get(name).copied()
+    }
 }
 
 impl OpKind {

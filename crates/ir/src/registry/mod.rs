@@ -10,7 +10,7 @@ mod models;
 
 use std::sync::Mutex;
 
-pub use described::{Catalog, Description};
+pub use described::{Catalog, Description, StockDescription};
 use hashbrown::HashMap;
 pub(crate) use kind::{Grouping, OpInfo};
 pub use kind::{OpKind, OpView};

@@ -233,6 +233,9 @@ impl OpParser<'_> {
         if let Some(kind) = self.options.catalog.as_ref().and_then(|catalog| catalog.kind(&name)) {
             return Ok(kind);
         }
+        if let Some(kind) = registry::StockDescription::kind(&name) {
+            return Ok(kind);
+        }
         let dialect = name.split('.').next().unwrap_or_default();
         if name.is_empty() {
             return Err(Diagnostic::error(loc, "empty operation name is invalid"));
@@ -252,7 +255,12 @@ impl OpParser<'_> {
 
     fn generic_op(&mut self, loc: Loc) -> Result<OpState> {
         let kind = self.generic_kind(loc)?;
+        let outer = self.default_dialect;
         let mut state = self.begin(kind, loc);
+        // Only a custom form starts afresh. Inside a generic one, the short names of the op around it still hold.
+        if self.default_dialect.is_empty() {
+            self.default_dialect = outer;
+        }
         self.generic_form(&mut state)?;
         Ok(state)
     }

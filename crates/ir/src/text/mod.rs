@@ -3,6 +3,7 @@
 mod aliases;
 mod decimal;
 mod lexer;
+mod opaque;
 mod parse_affine;
 mod parse_attr;
 mod parse_dense;

@@ -198,7 +198,7 @@ impl Parser<'_> {
         Ok(Attr::strided(self.stride()?, &strides))
     }
 
-    fn distinct_attr(&mut self) -> Result<Attr> {
+    pub(super) fn distinct_attr(&mut self) -> Result<Attr> {
         let loc = self.loc();
         self.keyword()?;
         self.expect("[")?;

@@ -2,9 +2,10 @@
 
 use hashbrown::HashMap;
 
-use super::Parser;
 use super::lexer::starts_word;
+use super::opaque::starts_a_word;
 use super::parser::too_large;
+use super::{Parser, Printer};
 use crate::limits::MAX_ALIAS_EXPANSION;
 use crate::{Diagnostic, DialectItem, DialectSyntax, Ident, Loc, Result, closest};
 
@@ -104,6 +105,12 @@ impl<'a> Parser<'a> {
                     return Err(unbalanced(self.position, byte));
                 }
                 b'"' => length = self.string_end(self.position)? - self.position,
+                b'd' if self.at_distinct() => {
+                    text.push_str(&self.text[copied..self.position]);
+                    let attr = self.distinct_attr()?;
+                    text.push_str(&Printer::embedded(|p| p.attr(attr)));
+                    (copied, length) = (self.previous_end, 0);
+                }
                 b'#' | b'!' => {
                     if let Some((name, expansion)) =
                         self.alias_name().and_then(|name| Some((name, self.expansion(name)?)))
@@ -127,11 +134,21 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// Whether `distinct[0]<`, with any number, comes next.
+    fn at_distinct(&self) -> bool {
+        let rest =
+            self.text[self.position..].strip_prefix("distinct[").filter(|_| starts_a_word(self.text, self.position));
+        rest.is_some_and(|rest| {
+            rest.starts_with(|c: char| c.is_ascii_digit())
+                && rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with("]<")
+        })
+    }
+
     /// The text of what the alias that comes next stands for.
     fn expansion(&self, name: &str) -> Option<String> {
         match self.peek() {
-            b'!' => self.type_aliases.get(name).map(ToString::to_string),
-            _ => self.attr_aliases.get(name).map(ToString::to_string),
+            b'!' => self.type_aliases.get(name).map(|&ty| Printer::embedded(|p| p.ty(ty))),
+            _ => self.attr_aliases.get(name).map(|&attr| Printer::embedded(|p| p.attr(attr))),
         }
     }
 }

@@ -137,8 +137,7 @@ impl Printer {
     }
 
     fn distinct(&mut self, id: u64, value: Attr) {
-        let next = self.distinct_ids.len();
-        let number = *self.distinct_ids.entry(id).or_insert(next);
+        let number = self.distinct_number(id);
         let _ = write!(self, "distinct[{number}]<");
         if !value.is_unit() {
             self.attr(value);

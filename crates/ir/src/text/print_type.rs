@@ -101,7 +101,7 @@ impl Printer {
         self.out.text.push(sigil.into());
         self.text(dialect);
         self.text(if bracketed { "<" } else { "." });
-        self.text(text.unwrap_or(mnemonic));
+        self.opaque_text(text.unwrap_or(mnemonic));
         if let Some(syntax) = syntax {
             (syntax.print)(item.params, self);
         } else if !item.params.is_empty() {

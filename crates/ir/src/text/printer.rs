@@ -38,7 +38,8 @@ pub struct Printer {
     pub(super) deferring: bool,
     /// The text of types that use no aliases.
     pub(super) known_types: HashMap<Type, Box<str>>,
-    pub(super) distinct_ids: HashMap<u64, usize>,
+    pub(super) distinct_ids: HashMap<u64, u64>,
+    pub(super) keeps_distinct_ids: bool,
     resource_order: Vec<Ident>,
     resource_names: HashSet<Ident>,
 }
@@ -55,6 +56,7 @@ impl Printer {
             deferring: false,
             known_types: HashMap::new(),
             distinct_ids: HashMap::new(),
+            keeps_distinct_ids: false,
             resource_order: Vec::new(),
             resource_names: HashSet::new(),
         }

@@ -34,6 +34,7 @@ pub(super) struct Command {
     pub print_before: PassFilter,
     pub print_after: PassFilter,
     pub print_only_changes: bool,
+    pub print_after_failure: bool,
     pub print_whole_module: bool,
     pub timing: bool,
     pub statistics: bool,
@@ -100,7 +101,7 @@ pub(super) const FLAGS: &[(&str, &[Flag])] = {
     &[
         ("Input and output", &[
             flag("o", "Write to FILE instead of standard output", Path(|c, path| c.output = Some(path))),
-            flag("pass-pipeline", "Run passes given as text: builtin.module(func.func(a,b{x=1}),c)",
+            flag("pass-pipeline", "Run passes given as text, also as -p: builtin.module(func.func(a,b{x=1}),c)",
                 Required("TEXT", |c, text| set(&mut c.pipeline_text, text))),
             flag("allow-unregistered-dialect", "Accept ops of unknown dialects, in generic form",
                 Switch(|c, on| c.parse.allow_unregistered = on)),
@@ -146,6 +147,8 @@ pub(super) const FLAGS: &[(&str, &[Flag])] = {
                 Required("PASS,..", |c, names| c.print_after.add(names))),
             flag("mlir-print-ir-before-all", "Print the IR before every pass", Switch(|c, on| c.print_before.all = on)),
             flag("mlir-print-ir-after-all", "Print the IR after every pass", Switch(|c, on| c.print_after.all = on)),
+            flag("mlir-print-ir-after-failure", "Print the IR that a pass failed on",
+                Switch(|c, on| c.print_after_failure = on)),
             flag("mlir-print-ir-after-change", "Skip the print after a pass that changed nothing",
                 Switch(|c, on| c.print_only_changes = on)),
             flag("mlir-print-ir-module-scope", "Print the whole module around nested passes too",
@@ -211,7 +214,7 @@ impl Command {
     }
 
     fn read_flag(&mut self, tool: &str, given: &GivenFlag, rest: &mut Arguments) -> Result<(), String> {
-        let name = given.name();
+        let name = if given.name() == "p" { "pass-pipeline" } else { given.name() };
         let attached = given.attached_value().unwrap_or("");
         let Some(flag) = flags().find(|flag| flag.name == name) else {
             return self.pipeline.push(name, attached).map(drop).map_err(|error| match error {
@@ -260,6 +263,9 @@ fn use_a_pipe(tool: &str, pass: &str) -> String {
 }
 
 fn unknown_flag(tool: &str, arg: &str, name: &str) -> String {
+    if name == "static-memory-planner-analysis" {
+        return format!("'{name}' is a pass of a later mlir-opt; in {tool}, --plan-memory packs buffers into arenas");
+    }
     if is_upstream_pass(name) {
         return use_a_pipe(tool, name);
     }

@@ -19,12 +19,24 @@ pub(super) struct Monitor<'a> {
     times: Vec<(&'static str, Duration)>,
     /// What the running pass was given, if only changes are to be printed.
     before: Vec<String>,
+    /// The running pass and what it was given, if that is to be printed should it fail. A pass that fails may leave
+    /// the module half rewritten, and unfit to print.
+    running: Option<(&'static str, Vec<String>)>,
 }
 
 impl<'a> Monitor<'a> {
     pub fn new(command: &'a Command, stderr: Terminal<'a>) -> Self {
         let now = Instant::now();
-        Self { command, stderr, started: now, pass_started: now, times: Vec::new(), before: Vec::new() }
+        Self { command, stderr, started: now, pass_started: now, times: Vec::new(), before: Vec::new(), running: None }
+    }
+
+    /// Prints the input of the pass that has just failed, if that is wanted.
+    pub fn report_failure(&mut self) {
+        let Some((pass, texts)) = self.running.take() else { return };
+        for text in texts {
+            let header = format!("// -----// IR Dump After {} Failed ({pass}) //----- //", title(pass));
+            report(&mut self.stderr, format_args!("{header}\n{}\n\n", text.trim_end()));
+        }
     }
 
     /// Runs `step`, and charges its time to `name`.
@@ -79,6 +91,9 @@ impl Observer for Monitor<'_> {
         if self.command.print_only_changes && self.command.print_after.accepts(pass) {
             self.before = self.print(ir, roots);
         }
+        if self.command.print_after_failure {
+            self.running = Some((pass, self.print(ir, roots)));
+        }
         self.stderr.begin(pass);
         self.pass_started = Instant::now();
     }
@@ -88,6 +103,7 @@ impl Observer for Monitor<'_> {
         if self.command.verify_each == Some(true) {
             self.verify(ir).map_err(|error| error.help(format!("the IR was valid before pass '{pass}'")))?;
         }
+        self.running = None;
         if self.command.print_after.accepts(pass) {
             let before = std::mem::take(&mut self.before);
             for (index, text) in self.print(ir, roots).iter().enumerate() {

@@ -73,6 +73,7 @@ impl<'a> Session<'a> {
                 succeeded &= output.is_some();
             }
             diagnostics.iter().for_each(|it| self.monitor.stderr.diagnose(it, &source, self.module.as_ref()));
+            self.monitor.report_failure();
             outputs.push(output);
         }
         self.monitor.stderr.end_progress();
