@@ -99,7 +99,8 @@ const TENSOR_PASSES: &[&str] = &[
     "empty-tensor-to-alloc-tensor",
 ];
 
-const EXTENSIONS: &[&str] = &["disjoint-windows", "exchange-loop-buffers", "nested-modules", "buffer-alignment=0"];
+const EXTENSIONS: &[&str] =
+    &["disjoint-windows", "exchange-loop-buffers", "nested-modules", "copy-op=linalg.copy", "buffer-alignment=0"];
 
 const BUFFER_PASSES: &[&str] = &[
     "canonicalize",
@@ -122,7 +123,8 @@ const PLANNING_PASSES: &[&str] = &[
     "cse",
 ];
 
-const PIPELINE_OPTIONS: &[&str] = &["read-through=false", "plan-memory=false", "buffer-alignment=0"];
+const PIPELINE_OPTIONS: &[&str] =
+    &["read-through=false", "plan-memory=false", "buffer-alignment=0", "copy-op=linalg.copy"];
 
 /// Every pass in a random order within its stage: on tensors, on buffers, and after deallocation. Also
 /// `bufferization-pipeline`, with each of its options.

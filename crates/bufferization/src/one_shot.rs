@@ -120,6 +120,7 @@ const OPTIONS: &[OptionDef] = &[
         "Give each parallel run its own copy of an outer buffer that it writes",
     ),
     OptionDef::flag("copy-before-write", false, "Copy before every write"),
+    OptionDef::text("copy-op", "memref.copy", "The op that copies a buffer: memref.copy or linalg.copy"),
     OptionDef::list("dialect-filter", "Rewrite only the ops of these dialects"),
     OptionDef::flag(
         "disjoint-windows",
@@ -163,6 +164,7 @@ fn create(given: &PassOptions) -> Result<Box<dyn Pass>, String> {
     options.function_boundaries = given.flag("bufferize-function-boundaries");
     options.check_parallel_regions = given.flag("check-parallel-regions");
     options.copy_before_write = given.flag("copy-before-write");
+    options.set_copy_op(given.text("copy-op"))?;
     options.dialect_filter = given.list("dialect-filter").into();
     options.disjoint_windows = given.flag("disjoint-windows");
     options.exchange_loop_buffers = given.flag("exchange-loop-buffers");

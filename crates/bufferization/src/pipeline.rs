@@ -145,6 +145,7 @@ const OPTIONS: &[OptionDef] = &[
     OptionDef::flag("plan-memory", true, "Reuse buffers, and pack static ones into arenas"),
     OptionDef::flag("allow-unknown-ops", false, "Leave ops that have no buffer form on tensors"),
     OptionDef::unsigned("buffer-alignment", 64, "The alignment of new buffers in bytes; 0 for none"),
+    OptionDef::text("copy-op", "memref.copy", "The op that copies a buffer: memref.copy or linalg.copy"),
 ];
 
 fn create(given: &PassOptions) -> Result<Box<dyn Pass>, String> {
@@ -156,6 +157,7 @@ fn create(given: &PassOptions) -> Result<Box<dyn Pass>, String> {
     };
     options.bufferize.allow_unknown_ops = given.flag("allow-unknown-ops");
     options.bufferize.alignment = given.unsigned("buffer-alignment");
+    options.bufferize.set_copy_op(given.text("copy-op"))?;
     Ok(Box::new(BufferizationPipeline::new(options)?))
 }
 

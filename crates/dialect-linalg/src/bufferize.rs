@@ -55,3 +55,16 @@ fn is_sparse(ty: Type) -> bool {
         .and_then(|encoding| encoding.as_dialect())
         .is_some_and(|it| it.name.as_str() == "sparse_tensor.encoding")
 }
+
+tenbuf_ir::inventory::submit! { CopyOp::new("linalg.copy", copy_buffer) }
+
+/// `linalg.copy` takes only ranked buffers of numbers with strides. Any other is copied as usual.
+fn copy_buffer(b: &mut Builder, source: Value, target: Value) {
+    let fits =
+        |ty: Type| ty.strides_and_offset().is_some() && (ty.element().is_int_or_index() || ty.element().is_float());
+    if fits(source.ty(b)) && fits(target.ty(b)) {
+        crate::copy(b, source, target);
+    } else {
+        tenbuf_dialect_memref::copy(b, source, target);
+    }
+}

@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::bufferize::*;
 use tenbuf_ir::decl::Trait;
-use tenbuf_ir::{Attr, Budget, Diagnostic, Dict, OpView, ensure};
+use tenbuf_ir::{Attr, Budget, Diagnostic, Dict, Ident, OpView, ensure};
 
 use crate::globals::is_store;
 use crate::{Global, GlobalLoad, GlobalLoadConst, GlobalStore, is_extern};
@@ -47,6 +47,24 @@ impl Bufferizable for GlobalModel {
     }
 }
 
+/// The symbols that some op other than a load names. Only such a global can be stored to.
+struct Exposed(HashSet<Ident>);
+
+impl Exposed {
+    fn find(ir: &Ir) -> Self {
+        let (mut names, mut seen) = (HashSet::new(), HashSet::new());
+        let others = ir.root().walk(ir).filter(|op| !op.is::<GlobalLoad>(ir) && !op.is::<GlobalLoadConst>(ir));
+        let mut pending: Vec<Attr> =
+            others.map(|op| Attr::dict(op.attrs(ir))).filter(|&attrs| seen.insert(attrs)).collect();
+        while let Some(attr) = pending.pop() {
+            names.extend(attr.as_symbol_path().into_iter().flatten().copied());
+            pending.extend(attr.as_array().into_iter().flatten());
+            pending.extend(attr.as_dict().into_iter().flat_map(|dict| dict.entries()).map(|&(_, inner)| inner));
+        }
+        Exposed(names)
+    }
+}
+
 struct LoadModel;
 register_model!(Bufferizable: LoadModel => GlobalLoad, GlobalLoadConst);
 
@@ -61,12 +79,16 @@ impl Bufferizable for LoadModel {
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
         let tensor = op.result(rw, 0);
+        let exposed = rw.state(Exposed::find);
         let (mut buffer, global) = buffer_of_global(rw, op, tensor)?;
         let mutable = match global.cast::<Global>(rw) {
             Some(global) => global.is_mutable(rw).is_some(),
             None => global.attr(rw, "constant").is_none(),
         };
-        if mutable && may_outlive_a_store(rw, op) {
+        // Nothing outside the module can store to a private global.
+        let is_private = global.attr(rw, "sym_visibility").and_then(Attr::as_str) == Some("private");
+        let may_change = !is_private || global.symbol_name(rw).is_none_or(|name| exposed.0.contains(&name));
+        if mutable && may_change && may_outlive_a_store(rw, op) {
             buffer = rw.duplicate(buffer)?;
         }
         rw.replace_with_buffers(op, &[buffer]);

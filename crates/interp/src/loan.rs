@@ -3,8 +3,8 @@
 //! Such a tensor keeps a copy of its elements here, like any other. But once bufferized it has none, so the program
 //! must be done with it before it writes to that buffer. A use after such a write is a fault.
 
-use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::OnceLock;
 
 use tenbuf_ir::Op;
 use tenbuf_ir::hashbrown::HashSet;
@@ -20,14 +20,14 @@ pub(crate) struct Lent {
     cells: HashSet<i64>,
     /// Whether tensor ops may compute their results in it.
     is_writable: bool,
-    overwritten_by: Cell<Option<Op>>,
+    overwritten_by: OnceLock<Op>,
 }
 
 impl Lent {
     /// Records that `op` writes the cell `first`.
     pub(crate) fn note_write(&self, op: Op, first: i64) {
         if self.overwritten_by.get().is_none() && self.cells.contains(&first) {
-            self.overwritten_by.set(Some(op));
+            self.overwritten_by.get_or_init(|| op);
         }
     }
 }
@@ -71,7 +71,7 @@ impl Machine<'_> {
     pub fn borrow(&mut self, buffer: &Buffer, writable: bool) -> Result<Tensor> {
         let mut tensor = self.capture(buffer, writable)?;
         let cells = cells(buffer).into_iter().collect();
-        let lent = Rc::new(Lent { by: self.op, cells, is_writable: writable, overwritten_by: Cell::new(None) });
+        let lent = Rc::new(Lent { by: self.op, cells, is_writable: writable, overwritten_by: OnceLock::new() });
         let loans = &mut self.heap.allocations[buffer.allocation].loans;
         loans.retain(|loan| loan.strong_count() > 0);
         loans.push(Rc::downgrade(&lent));
@@ -101,7 +101,7 @@ impl Machine<'_> {
         };
         let only_measures = op.name(ir).ends_with(".dim") || op.name(ir).ends_with(".rank");
         for loan in op.operands(ir).iter().filter(|_| !only_measures).filter_map(|&operand| loan_of(operand)) {
-            if let Some(writer) = loan.lent.overwritten_by.get() {
+            if let Some(writer) = loan.lent.overwritten_by.get().copied() {
                 let fault = self.invalid("uses a tensor whose buffer has been overwritten");
                 let fault = fault.note(loan.lent.by.loc(ir), "the tensor lies in that buffer from here on");
                 return Err(fault.note(writer.loc(ir), "and this writes to it").help(COPY_FIRST));

@@ -74,7 +74,15 @@ pub(crate) fn stale_read(terms: &mut Terms, difference: &[(Term, Term)], accesse
         let is_lost = terms.head(found) == Head::Undefined && pairs.contains(&(wanted_source, None));
         let is_replaced =
             pairs.contains(&(wanted, Some(found))) || pairs.contains(&(wanted_source, Some(found_source)));
-        (wanted != found && (is_lost || is_replaced)).then_some(StaleRead { read: access.op, write, wanted })
+        // A variable of a loop, or the outcome of a branch, may well equal what it started from.
+        let is_plain = terms.is_closed(wanted)
+            && terms.is_closed(found)
+            && !matches!(terms.head(found_source), Head::Loop(_) | Head::Scatter(_) | Head::Choice);
+        (is_plain && wanted != found && (is_lost || is_replaced)).then_some(StaleRead {
+            read: access.op,
+            write,
+            wanted,
+        })
     })
 }
 

@@ -98,10 +98,13 @@ impl Search<'_> {
                 "not proved: {}",
                 failure.diagnostic.message()
             );
-            if failure.evidence != Evidence::None {
+            if failure.evidence == Evidence::Fault {
                 return Err(failure);
             }
-            best.get_or_insert(failure);
+            // A later strategy may yet show that a read which looks stale finds equal contents.
+            if best.as_ref().is_none_or(|best| failure.evidence > best.evidence) {
+                best = Some(failure);
+            }
         }
         Err(best.expect("there is a strategy"))
     }

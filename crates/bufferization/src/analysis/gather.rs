@@ -443,7 +443,10 @@ impl Walker<'_, '_> {
             self.state.graph[id].is_undefined = self.is_undefined(id, model);
             if let Some(other) = model.and_then(|model| model.shares_buffer_with(result, self.state)) {
                 let other = self.state.graph.value_node(other);
-                self.state.graph.shared_results.push((id, other));
+                let graph = &mut self.state.graph;
+                graph.shared_results.push((id, other));
+                // Whatever buffer from further out the other may be, this one may be too.
+                graph[id].parallel_depth = graph[id].parallel_depth.min(graph[other].parallel_depth);
             }
         }
     }

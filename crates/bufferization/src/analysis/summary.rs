@@ -7,10 +7,13 @@
 use hashbrown::HashMap;
 use tenbuf_ir::bufferize::{Access, Analysis, Relation, ResultSummary, Summary};
 use tenbuf_ir::interfaces::Function;
-use tenbuf_ir::{Ir, Type, Value};
+use tenbuf_ir::{Budget, Ir, Type, Value};
 
 use super::graph::ValueId;
 use super::queries::State;
+
+/// Up to here a summary lists every pair, as upstream's does. An all-reduce over all gradients has millions.
+const ALIAS_PAIRS: Budget = Budget::new("pairs of an argument and a result", 1 << 12);
 
 /// The access that `bufferization.access` declares for an argument.
 fn declared_access(ir: &Ir, function: Function, argument: usize) -> Option<Access> {
@@ -20,6 +23,12 @@ fn declared_access(ir: &Ir, function: Function, argument: usize) -> Option<Acces
 
 fn tensor_positions(types: &[Type]) -> impl Iterator<Item = usize> {
     (0..types.len()).filter(|&index| types[index].is_tensor())
+}
+
+/// Whether a list of results for each argument could be too long. Such a summary names only the first of the results
+/// that share a buffer, which leads to the others.
+fn is_wide(summary: &Summary) -> bool {
+    summary.aliases.len().saturating_mul(summary.results.len()) > ALIAS_PAIRS.limit()
 }
 
 /// The summary of a function that touches nothing and returns new buffers.
@@ -37,7 +46,8 @@ pub(super) fn opaque(ir: &Ir, function: Function) -> Summary {
     let results: Vec<usize> = tensor_positions(function.outputs(ir)).collect();
     for argument in tensor_positions(function.inputs(ir)) {
         summary.access[argument] = declared_access(ir, function, argument).unwrap_or(Access::ReadWrite);
-        summary.aliases[argument] = results.clone();
+        summary.aliases[argument] =
+            if is_wide(&summary) { results.iter().copied().take(1).collect() } else { results.clone() };
     }
     for &result in &results {
         summary.results[result].shares_with = Some(results[0]).filter(|&first| first != result);
@@ -100,15 +110,23 @@ impl State<'_> {
             for index in tensor_positions(function.outputs(ir)) {
                 let returned = self.node(exit.operand(ir, index));
                 let class = self.classes.find(returned);
-                for &argument in arguments_by_class.get(&class).into_iter().flatten() {
-                    summary.aliases[argument].push(index);
+                let first = *first_of_class.entry(class).or_insert(index);
+                if first == index || !is_wide(&summary) {
+                    for &argument in arguments_by_class.get(&class).into_iter().flatten() {
+                        summary.aliases[argument].push(index);
+                    }
                 }
-                share(&mut summary.results, *first_of_class.entry(class).or_insert(index), index);
+                share(&mut summary.results, first, index);
                 let result = &mut summary.results[index];
                 result.read_only |= self.classes.read_only(class).is_some();
                 // It is always an argument only if every return agrees.
                 let equivalent = self.equivalent_argument(returned, arguments);
                 result.equivalent = if number == 0 || result.equivalent == equivalent { equivalent } else { None };
+            }
+        }
+        for (index, result) in summary.results.iter().enumerate() {
+            if let Some((argument, _)) = result.equivalent {
+                summary.aliases[argument].push(index);
             }
         }
         for results in &mut summary.aliases {

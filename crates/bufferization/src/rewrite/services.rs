@@ -1,5 +1,8 @@
 //! What the driver does for models: buffers for tensors, allocations, copies, casts and constants.
 
+use std::any::Any;
+use std::rc::Rc;
+
 use hashbrown::HashMap;
 use tenbuf_dialect_bufferization::{self as bufferization, ToBuffer, ToTensor};
 use tenbuf_dialect_memref as memref;
@@ -27,6 +30,8 @@ pub(super) struct Services<'a> {
     global_stems: HashMap<Type, String>,
     allocations: Vec<Op>,
     conversions: Vec<Op>,
+    /// What models keep between ops.
+    states: Vec<Rc<dyn Any>>,
     /// Where the copies are recorded, if they are to be explained.
     pub(super) trail: Option<&'a mut Trail>,
 }
@@ -46,6 +51,7 @@ impl<'a> Services<'a> {
             global_stems: HashMap::new(),
             allocations,
             conversions,
+            states: Vec::new(),
             trail: None,
         }
     }
@@ -139,6 +145,10 @@ impl BufferServices for Services<'_> {
         let buffer = bufferization::to_buffer(&mut b.moved(at), tensor, ty);
         self.wrapped.insert(tensor, buffer);
         Ok(self.conversion(b, buffer))
+    }
+
+    fn states(&mut self) -> Option<&mut Vec<Rc<dyn Any>>> {
+        Some(&mut self.states)
     }
 
     fn buffer_preferably(&mut self, b: &mut Builder, tensor: Value, ty: Type) -> Result<Value> {

@@ -70,3 +70,9 @@ fn the_input_of_a_failed_pass_is_printed() {
     let (_, dump) = run.stderr.split_once("IR Dump After OneShotBufferizePass Failed (one-shot-bufferize)").unwrap();
     assert!(dump.contains("bufferization.to_tensor %arg0") && !run.stderr.contains("After CSE"), "{}", run.stderr);
 }
+
+#[test]
+fn the_output_and_the_report_need_a_path_each() {
+    feed(&mut tool(&["-o", "same.json", "--memory-report=./same.json"]), MODULE)
+        .fails_with("both -o and --memory-report");
+}

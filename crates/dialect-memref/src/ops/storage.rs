@@ -17,6 +17,7 @@ op! {
         optional: { alignment: I64Attr },
         traits: [Allocates("memref"), Named("alloc")],
         format: ALLOCATION,
+        parse: parse_allocation,
         verify: verify_allocation,
     }
 
@@ -27,6 +28,7 @@ op! {
         optional: { alignment: I64Attr },
         traits: [AllocatesOnStack("memref"), Named("alloca")],
         format: ALLOCATION,
+        parse: parse_allocation,
         verify: verify_allocation,
     }
 
@@ -231,5 +233,24 @@ fn verify_global_use(ir: &Ir, op: Op, symbols: &Symbols) -> Result<()> {
         found == wanted,
         "result type '{found}' does not match type '{wanted}' of the global memref @{name}"
     );
+    Ok(())
+}
+
+/// Reads [`ALLOCATION`], and the `alignment = 64` that MLIR after 22 writes before the attributes.
+fn parse_allocation(p: &mut OpParser, state: &mut OpState) -> Result<()> {
+    let sizes = p.operands_in("(", ")")?;
+    let symbols = if p.at("[") { p.operands_in("[", "]")? } else { Vec::new() };
+    let mut alignment = None;
+    if p.eat("alignment") {
+        p.expect("=")?;
+        alignment = Some(Attr::i64(p.integer()?));
+    }
+    p.attr_dict(state)?;
+    alignment.into_iter().for_each(|alignment| state.set_attr("alignment", alignment));
+    p.expect(":")?;
+    state.results.push(p.ty()?);
+    for group in [sizes, symbols] {
+        state.group(&p.resolve_all(&group, Type::index())?);
+    }
     Ok(())
 }

@@ -11,7 +11,8 @@ use crate::{Diagnostic, Ir, Op, Region, Use, Value};
 pub struct Summary {
     /// What the function does with the buffer of each argument.
     pub access: Vec<Access>,
-    /// For each argument, the results that may share its buffer.
+    /// For each argument, the results that may share its buffer. For a function with very many of both, a result may be
+    /// left out if its [`ResultSummary::shares_with`] leads to one that is listed.
     pub aliases: Vec<Vec<usize>>,
     /// What is known of each result.
     pub results: Vec<ResultSummary>,
@@ -23,7 +24,7 @@ pub struct Summary {
 pub struct ResultSummary {
     /// The argument whose whole buffer it always is, and how.
     pub equivalent: Option<(usize, Relation)>,
-    /// An earlier result that it may share a buffer with, although no argument does.
+    /// An earlier result that it may share a buffer with.
     pub shares_with: Option<usize>,
     /// Whether it may be a buffer that must not be written, such as a constant's.
     pub read_only: bool,

@@ -13,7 +13,7 @@ mod types;
 pub use analysis::{Analysis, ResultSummary, Summary};
 pub use facts::{Access, Alias, Aliases, InPlace, Part, Relation, Resolution, Subset};
 pub use model::{Bufferizable, DestinationStyleModel};
-pub use options::{BufferizeOptions, Heuristic, Layout};
+pub use options::{BufferizeOptions, CopyOp, Heuristic, Layout};
 pub use rewriter::{BufferRewriter, BufferServices};
 pub use types::{BufferTypes, cast_buffer_type, dynamic_buffer_type, identity_buffer_type, join_buffer_types};
 

@@ -169,3 +169,37 @@ impl BufferizeOptions {
         }
     }
 }
+
+/// An op that the option `copy-op` can name. Submit it with `inventory::submit!`.
+pub struct CopyOp {
+    name: &'static str,
+    build: fn(&mut Builder, Value, Value),
+}
+
+inventory::collect!(CopyOp);
+
+impl CopyOp {
+    /// The op called `name`, which `build` makes from a source and a target.
+    pub const fn new(name: &'static str, build: fn(&mut Builder, Value, Value)) -> Self {
+        CopyOp { name, build }
+    }
+}
+
+impl BufferizeOptions {
+    /// Makes the [`CopyOp`] called `name`, or `memref.copy`, the op that copies buffers. The error lists those there are.
+    pub fn set_copy_op(&mut self, name: &str) -> std::result::Result<(), String> {
+        const DEFAULT: &str = "memref.copy";
+        self.copy = None;
+        if let Some(&CopyOp { build, .. }) = inventory::iter::<CopyOp>.into_iter().find(|op| op.name == name) {
+            self.copy = Some(Arc::new(move |b, from, to| {
+                build(b, from, to);
+                Ok(())
+            }));
+        } else if name != DEFAULT {
+            let mut names: Vec<_> = inventory::iter::<CopyOp>.into_iter().map(|op| op.name).chain([DEFAULT]).collect();
+            names.sort_unstable();
+            return Err(format!("'copy-op' is '{name}', but must be one of {}", names.join(", ")));
+        }
+        Ok(())
+    }
+}

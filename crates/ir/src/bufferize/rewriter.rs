@@ -4,7 +4,9 @@
 //! uses until those are rewritten too. So a model always finds tensors among its operands, and no conversion ops
 //! are made only to be folded away.
 
+use std::any::Any;
 use std::ops::{Deref, DerefMut};
+use std::rc::Rc;
 
 use smallvec::SmallVec;
 
@@ -17,6 +19,9 @@ use crate::{Attr, Builder, InsertPoint, Op, Result, Symbols, Type, Use, Uses, Va
 pub trait BufferServices {
     fn options(&self) -> &BufferizeOptions;
     fn symbols(&self) -> &Symbols;
+    fn states(&mut self) -> Option<&mut Vec<Rc<dyn Any>>> {
+        None
+    }
     fn buffer_of(&mut self, b: &mut Builder, tensor: Value) -> Result<Value>;
     fn buffer_preferably(&mut self, b: &mut Builder, tensor: Value, _ty: Type) -> Result<Value> {
         self.buffer_of(b, tensor)
@@ -93,6 +98,18 @@ impl<'a> BufferRewriter<'a> {
     /// bufferizes the definition later decides on a copy.
     pub fn buffer_preferably(&mut self, tensor: Value, ty: Type) -> Result<Value> {
         self.services.buffer_preferably(&mut self.builder, tensor, ty)
+    }
+
+    /// What a model has found out about the whole module, kept by its type for the rest of this rewrite. `find` runs
+    /// at the first request, when some ops may be on buffers already.
+    pub fn state<T: Any>(&mut self, find: impl FnOnce(&crate::Ir) -> T) -> Rc<T> {
+        let Some(states) = self.services.states() else { return Rc::new(find(&self.builder)) };
+        if let Some(known) = states.iter().find_map(|state| state.clone().downcast().ok()) {
+            return known;
+        }
+        let state = Rc::new(find(&self.builder));
+        states.push(state.clone());
+        state
     }
 
     /// Whether `tensor` has a buffer of its own, rather than a definition that stays on tensors.

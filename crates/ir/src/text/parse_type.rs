@@ -254,6 +254,10 @@ impl<'a> Parser<'a> {
             let attr = self.attr()?;
             match (layout_rank(attr), space) {
                 (None, None) => space = Some(attr),
+                // Only its dialect knows whether an attribute is a layout. One that a memory space follows must be.
+                (None, Some(first)) if first.as_dialect().is_some() && layout.is_none() && shape.is_some() => {
+                    (layout, space) = (Some(first), Some(attr));
+                }
                 (None, Some(_)) => return Err(self.error("multiple memory spaces specified in memref type")),
                 (Some(_), Some(_)) => return Err(self.error("expected memory space to be last in memref type")),
                 (Some(_), None) if shape.is_none() => {

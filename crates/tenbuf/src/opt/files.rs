@@ -95,7 +95,13 @@ fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>)
     };
     let directory = target.parent().unwrap_or(Path::new(""));
     let create = |path: &Path| File::create_new(path);
-    let mut replacement = tempfile::Builder::new().prefix(".tenbuf").make_in(directory, create)?;
+    let mut replacement = match tempfile::Builder::new().prefix(".tenbuf").make_in(directory, create) {
+        // A folder that takes no new file may still hold one that we may write. The whole run has succeeded by now.
+        Err(cause) if cause.kind() == ErrorKind::PermissionDenied && existing.is_some() => {
+            return write_buffered(&mut File::create(&target)?, write);
+        }
+        replacement => replacement?,
+    };
     if let Some(existing) = existing {
         // A rename would replace even a file that we may not write.
         File::options().write(true).open(&target)?;

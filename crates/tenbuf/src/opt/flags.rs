@@ -202,6 +202,13 @@ impl Command {
         }
         for path in &command.reports {
             report_format(path)?;
+            if command
+                .output
+                .as_ref()
+                .is_some_and(|output| std::path::absolute(output).ok() == std::path::absolute(path).ok())
+            {
+                return Err(format!("'{}' is given to both -o and --memory-report", path.display()));
+            }
         }
         command.input.take_if(|path| path.as_os_str() == "-");
         command.output.take_if(|path| path.as_os_str() == "-");
