@@ -4,6 +4,7 @@ mod all_pairs;
 mod corners;
 mod proofs;
 mod refusals;
+mod tasks;
 mod wide;
 
 use proptest::prelude::*;

@@ -1,11 +1,9 @@
 //! Programs that may be refused, and what the analysis says about its decisions.
 
 use proptest::sample::select;
-use tenbuf::Pipeline;
 use tenbuf::bufferization::analyze;
 use tenbuf::ir::bufferize::BufferizeOptions;
-use tenbuf::ir::{ParseOptions, PrintOptions};
-use tenbuf_tests::{Configuration, Programs, Scope, Tensor, check, for_all};
+use tenbuf_tests::{Configuration, Programs, Scope, check, for_all};
 
 /// As [`check`], but the passes may refuse the program with a located error that offers a cure.
 fn check_or_cure(text: &str, pipeline: &str) -> Result<(), String> {
@@ -71,58 +69,6 @@ fn claims_on_buffers_are_honoured_or_refused() {
     for_all((programs.up_to(4).strategy(), pipelines), 150, |(program, pipeline)| {
         check_or_cure(program.text(), pipeline)
     });
-}
-
-/// An unknown op whose region reads a tensor.
-fn task(s: &mut Scope) {
-    let (tensor, zero, name) = (s.like(&Tensor::shaped(&[4], false)), s.constant(0), s.name('%'));
-    let read = format!("{name} = tensor.extract {tensor}[{zero}] : {}\nvector.print {name} : i32", tensor.ty());
-    s.line(format_args!("\"task.start\"() ({{\n{read}\n\"task.end\"() : () -> ()\n}}) : () -> ()"));
-}
-
-/// `text` with the body of each task moved to the end of the function.
-fn run_late(text: &str) -> String {
-    let Some((head, rest)) = text.split_once("\"task.start\"() ({") else { return text.into() };
-    let (body, rest) = rest.split_once("\"task.end\"() : () -> ()").unwrap();
-    let (between, tail) = rest.split_once("}) : () -> ()").unwrap().1.rsplit_once("return").unwrap();
-    run_late(&format!("{head}{between}scf.execute_region {{{body}scf.yield\n}}\nreturn{tail}"))
-}
-
-#[test]
-fn a_region_that_runs_late_sees_the_tensors_that_it_was_given() {
-    let programs =
-        Programs::standard().only(&["insert", "fill", "new", "generic", "extract-slice"]).with("task", 6, task);
-    let mut options = ParseOptions::default();
-    options.allow_unregistered = true;
-    let pipeline = Pipeline::parse("one-shot-bufferize{bufferize-function-boundaries}").unwrap();
-    for_all(programs.up_to(6).strategy(), 100, |program| {
-        let mut module = tenbuf::parse_with("input", program.text(), &options).map_err(|error| error.to_string())?;
-        tenbuf::run_on(&mut module, &pipeline).map_err(|error| error.to_string())?;
-        // Names that are unique in a region need not be so once it has moved past others.
-        let output = module.print(&PrintOptions::default()).to_string();
-        let [before, after] =
-            [program.text(), &output].map(|text| tenbuf::parse("late", run_late(&renamed(text))).unwrap());
-        let mut wanted = tenbuf::interp::CompareOptions::default();
-        wanted.allow_leaks = true;
-        let comparison = tenbuf::interp::compare(&before, &after, &wanted);
-        if comparison.verdict() == tenbuf::interp::Verdict::Agree {
-            Ok(())
-        } else {
-            Err(format!("{comparison}{output}"))
-        }
-    });
-}
-
-/// `text` with a name of its own for the element that each task prints.
-fn renamed(text: &str) -> String {
-    let mut lines: Vec<String> = text.lines().map(String::from).collect();
-    for at in (2..lines.len()).filter(|&at| text.lines().nth(at).unwrap().contains("task.end")) {
-        let name = lines[at - 1].split_whitespace().nth(1).unwrap().to_string();
-        for line in &mut lines[at - 2..at] {
-            *line = line.replacen(&format!("{name} "), "%printed ", 1);
-        }
-    }
-    lines.join("\n")
 }
 
 #[test]

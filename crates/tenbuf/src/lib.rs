@@ -42,6 +42,7 @@ mod op_models;
 mod opt;
 #[cfg(all(feature = "eval", feature = "opt"))]
 mod runner;
+mod tasks;
 
 pub use error::Error;
 pub use job::{Job, Message, Note, Outcome, Place};

@@ -1,6 +1,5 @@
 // FLAGS: --one-shot-bufferize="bufferize-function-boundaries" --buffer-deallocation-pipeline
-// ERROR: may run its region
-// A task that starts later reads the old tensor; the update must not be in place. A refusal would be safe too.
+// A task that starts later reads the old tensor; the update must not be in place.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %k0 = arith.constant 0 : i32

@@ -1,6 +1,5 @@
-// FLAGS: --one-shot-bufferize="bufferize-function-boundaries" --buffer-deallocation-pipeline
-// ERROR: may run its region
-// Each trip starts a task on a new tensor, and all are awaited after the loop. A refusal (as MLIR's) would be safe too.
+// FLAGS: --one-shot-bufferize="bufferize-function-boundaries" --buffer-deallocation-pipeline --optimize-allocation-liveness --plan-memory
+// Each trip starts a task on a new tensor, and all are awaited after the loop.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -5,7 +5,8 @@
 //! arguments are claims of the call.
 //!
 //! An allocation that the program frees on every path is left to the program. A store is fine if the buffer outlives
-//! all that can load it. Every other claim on a buffer that would be ours to free is refused.
+//! all that can load it, and so is a [task](super::tasks) whose end is known.
+//! Every other claim on a buffer that would be ours to free is refused.
 //!
 //! **Cost:** one walk. Only a module that has claims pays for a call graph and a second trace.
 //!
@@ -23,6 +24,7 @@ use tenbuf_ir::{CallGraph, Diagnostic, Ir, Op, Result, Symbols, Value, ensure};
 
 use super::containers::Containers;
 use super::program_frees::{always_runs_one, sole_allocations};
+use super::tasks::{Awaits, free_at_end, is_last_user};
 
 /// What an op does about the lifetime of `buffer`.
 #[derive(Clone, Copy)]
@@ -76,13 +78,14 @@ impl Claims {
 
     /// Leaves to `function` the allocations that it frees itself, and refuses its other claims on buffers that are
     /// to be freed. `origins` describe it.
-    pub fn respect(&self, ir: &Ir, function: Function, origins: &mut Origins) -> Result<()> {
+    pub fn respect(&self, ir: &mut Ir, function: Function, origins: &mut Origins) -> Result<()> {
         if self.calls.is_none() {
             return Ok(());
         }
-        let claims = self.list(ir, function)?;
+        let mut claims = self.list(ir, function)?;
         disown_freed(ir, origins, &claims)?;
         check_stores(ir, origins, &claims)?;
+        settle_tasks(ir, function, origins, &mut claims);
         for claim in claims.iter().filter(|claim| is_ours(origins, claim.buffer)) {
             match claim.act {
                 Act::UsesLater => return Err(used_later(ir, claim)),
@@ -276,6 +279,39 @@ fn disown_freed(ir: &Ir, origins: &mut Origins, claims: &[Claim]) -> Result<()> 
     Ok(())
 }
 
+/// Drops the claims of the tasks that are awaited in time, and leaves to a task each allocation that it is the last
+/// user of.
+fn settle_tasks(ir: &mut Ir, function: Function, origins: &mut Origins, claims: &mut Vec<Claim>) {
+    if !claims.iter().any(|claim| claim.act == Act::UsesLater) {
+        return;
+    }
+    let mut claimants: BTreeMap<Buffer, Vec<Op>> = BTreeMap::new();
+    for claim in claims.iter() {
+        origins.root_of(claim.buffer).into_iter().for_each(|root| claimants.entry(root).or_default().push(claim.op));
+    }
+    let awaits = Awaits::of(ir, function);
+    let is_awaited = |claim: &Claim| {
+        // A buffer that may be one of several has no one block that frees it.
+        let root = origins.root_of(claim.buffer).filter(|&root| matches!(origins.kind(root), Kind::Heap | Kind::Call));
+        claim.act == Act::UsesLater && root.is_some_and(|root| awaits.outlasts(ir, origins.value(root), claim.op))
+    };
+    claims.retain(|claim| !is_awaited(claim));
+
+    let mut handed_over = Vec::new();
+    for claim in claims.iter().filter(|claim| claim.act == Act::UsesLater) {
+        let Some(root) = origins.root_of(claim.buffer).filter(|&root| origins.kind(root) == Kind::Heap) else {
+            continue;
+        };
+        // Only the first claim on a buffer finds its claimants.
+        let is_alone = claimants.remove(&root).is_some_and(|ops| ops.iter().all(|&op| op == claim.op));
+        if is_alone && is_last_user(ir, origins.value(root), claim.op) {
+            free_at_end(ir, origins.value(root), claim.op);
+            handed_over.push(root);
+        }
+    }
+    origins.disown(ir, &handed_over);
+}
+
 /// Refuses to free a buffer that could still be loaded from memory afterwards, or is freed by way of a load.
 fn check_stores(ir: &Ir, origins: &Origins, claims: &[Claim]) -> Result<()> {
     let is_store = |claim: &&Claim| matches!(claim.act, Act::StoresIn(_));
@@ -314,5 +350,8 @@ fn refusal(ir: &Ir, claim: &Claim, problem: &str) -> Diagnostic {
 fn used_later(ir: &Ir, claim: &Claim) -> Diagnostic {
     let problem = "may run its region at any later time, so nothing says when a buffer that it uses can be freed";
     let error = claim.op.error(ir, problem).note(claim.buffer.loc(ir), "the buffer is defined here");
-    error.help("describe the op with --op-models, link its dialect, or lower it first")
+    error.help(match claim.op.task_role(ir) {
+        Some(_) => "await the task, or its group, in the block that allocates the buffer",
+        None => "describe the op with --op-models, link its dialect, or lower it first",
+    })
 }

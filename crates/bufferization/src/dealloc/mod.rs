@@ -28,6 +28,7 @@ mod realloc;
 mod release;
 mod shifts;
 mod simplify;
+mod tasks;
 
 use tenbuf_buffers::Origins;
 use tenbuf_ir::interfaces::Function;

@@ -6,6 +6,7 @@ mod effects;
 mod flow;
 mod fold;
 mod function;
+mod tasks;
 mod tensors;
 mod window;
 
@@ -14,5 +15,6 @@ pub use effects::{Effect, EffectKind, Effects};
 pub use flow::{Branch, Edge, RegionFlow};
 pub use fold::{ConstantMaker, Fold, Folded, Pattern};
 pub use function::Function;
+pub use tasks::{TaskOp, TaskRole};
 pub use tensors::{Decomposition, EmptyTensor, Indexing, Insertion, Rearrangement, TensorBuilder, Tensors, Uniform};
 pub use window::{Mixed, Window};
