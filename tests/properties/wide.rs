@@ -7,7 +7,8 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use tenbuf::ir::bufferize::Bufferizable;
 use tenbuf::ir::interfaces::{Branch, Deallocation, RegionFlow};
-use tenbuf::ir::{Budget, OpKind, registry};
+use tenbuf::ir::pass::{PassContext, Pipeline};
+use tenbuf::ir::{Budget, OpKind, PrintOptions, registry};
 use tenbuf_tests::{Configuration, Program, Programs, check, configurations, for_all, shuffled_configurations};
 
 fn any_configuration() -> impl Strategy<Value = Configuration> {
@@ -92,6 +93,41 @@ fn donated_arguments_hold_the_results() {
     for_all(programs.up_to(10).strategy(), 200, |program| match program.text().lines().any(is_bare_entry) {
         true => check(&program.text().replace("func.func private", "func.func"), &configuration),
         false => Ok(()),
+    });
+}
+
+#[test]
+fn partial_bufferization_computes_the_same() {
+    let filters = [
+        "no-analysis-func-filter=entry",
+        "dialect-filter=cf,scf,tensor,bufferization",
+        "dialect-filter=linalg,cf,scf,tensor,bufferization,arith",
+    ];
+    let inputs = (Programs::standard().up_to(10).strategy(), proptest::sample::select(filters.to_vec()));
+    for_all(inputs, 100, |(program, filter)| {
+        let boundaries =
+            if filter.starts_with("dialect") { "allow-unknown-ops" } else { "bufferize-function-boundaries" };
+        let pipeline = format!("one-shot-bufferize{{{boundaries} allow-return-allocs-from-loops {filter}}}");
+        check(program.text(), &Configuration::new(pipeline, false))
+    });
+}
+
+/// Only a large module is analysed on several threads.
+#[test]
+fn threads_change_no_decision() {
+    for_all(proptest::collection::vec(Programs::standard().strategy(), 120), 1, |programs| {
+        let renamed = programs.iter().enumerate().map(|(number, program)| {
+            let prefix = format!("@p{number}_");
+            program.text().replace('@', &prefix)
+        });
+        let text: String = renamed.collect();
+        let outputs = [true, false].map(|allows_threads| {
+            let (mut module, mut cx) = (tenbuf::parse("large", &text).unwrap(), PassContext::new());
+            cx.allow_threads(allows_threads);
+            Pipeline::parse("bufferization-pipeline").unwrap().apply(&mut module, &mut cx).unwrap();
+            module.print(&PrintOptions::default()).to_string()
+        });
+        if outputs[0] == outputs[1] { Ok(()) } else { Err("the outputs differ".into()) }
     });
 }
 

@@ -139,7 +139,14 @@ pub(super) fn carried_view(s: &mut Scope) {
          }}"
     ));
     s.statements();
-    show(s, &last, BUFFER);
+    if !s.frame.may_branch || s.one_in(2) {
+        return show(s, &last, BUFFER);
+    }
+    // It goes on through a branch, and so does what is known of its shift.
+    let (join, joined) = (s.name('^'), s.name('%'));
+    s.line(format_args!("cf.cond_br {flag}, {join}({last} : {BUFFER}), {join}({first} : {BUFFER})"));
+    s.line(format_args!("{join}({joined}: {BUFFER}):"));
+    show(s, &joined, BUFFER);
 }
 
 /// A buffer that is reached only through another, in which it is stored.

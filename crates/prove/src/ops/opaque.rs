@@ -63,7 +63,7 @@ pub(super) fn opaque(m: &mut Machine, op: Op) -> Result {
         // Only a destination is known to be written in full. Any other keeps some of its contents.
         let is_replaced = !reads && op.destinations(ir).contains(slot);
         operands.push(if is_replaced { shape } else { m.contents(value)? });
-        if writes { written.push(value) } else { read.push(value) }
+        if writes { written.push(slot) } else { read.push(value) }
     }
     if !read.is_empty() || !written.is_empty() {
         let operation = m.terms.scalar(m.program.head(op, 0), &shapes);
@@ -72,9 +72,10 @@ pub(super) fn opaque(m: &mut Machine, op: Op) -> Result {
     }
 
     let results = op.results(ir).iter().filter(|result| result.tied_destination(ir).is_none()).count();
-    for (position, &value) in written.iter().enumerate() {
+    for (position, &slot) in written.iter().enumerate() {
+        let value = slot.get(ir);
         if let Datum::Buffer(buffer) = m.get(value)? {
-            for &other in read.iter().chain(&written[..position]) {
+            for other in read.iter().copied().chain(written[..position].iter().map(|slot| slot.get(ir))) {
                 if let Datum::Buffer(other) = m.get(other)?
                     && !m.memory.are_disjoint(m.terms, &buffer, &other)
                 {
@@ -83,7 +84,10 @@ pub(super) fn opaque(m: &mut Machine, op: Op) -> Result {
             }
         }
         let term = m.terms.array(m.program.head(op, results + position), &m.shape_of(value)?, &operands);
-        m.deliver(value, position, term)?;
+        match slot.tied_result(ir) {
+            Some(result) => m.bind(&[result], [Datum::Value(term)]),
+            None => m.write(&m.buffer(value)?, term)?,
+        }
     }
     define_results(m, op, &operands)
 }
