@@ -262,3 +262,24 @@ pub fn concatenation(out: &mut String, ops: usize) {
     let (parts, types) = (list(count, |i| format!("%u{i}")), list(count, |_| T.into()));
     put!(out, "%r = tensor.concat dim(0) {parts} : ({types}) -> {whole}\nreturn %r : {whole}\n}}");
 }
+
+/// One call of a function without a body, which takes and gives very many tensors.
+pub fn wide_call(out: &mut String, ops: usize) {
+    let count = ops / 3;
+    let types = list(count, |_| T.into());
+    put!(out, "func.func private @all_reduce({types}) -> ({types})");
+    begin(out);
+    new_tensors(out, "u", count);
+    let [results, operands] = ["r", "u"].map(|name| list(count, |i| format!("%{name}{i}")));
+    put!(out, "{results} = call @all_reduce({operands}) : ({types}) -> ({types})");
+    end_with_sum(out, "r", count);
+}
+
+/// Mutable globals that nothing stores to, all loaded before any is used.
+pub fn global_weights(out: &mut String, ops: usize) {
+    let count = ops / 3;
+    (0..count).for_each(|i| put!(out, "ml_program.global private mutable @g{i}(dense<1> : {T}) : {T}"));
+    begin(out);
+    (0..count).for_each(|i| put!(out, "%w{i} = ml_program.global_load @g{i} : {T}"));
+    end_with_sum(out, "w", count);
+}
