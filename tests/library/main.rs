@@ -2,12 +2,14 @@
 
 mod api;
 mod defaults;
+mod extension_points;
 mod manual;
 mod op_models;
 mod pipelines;
 mod proofs;
 mod random;
 mod reference;
+mod upstream_ops;
 
 fn repository_file(path: &str) -> String {
     let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path);

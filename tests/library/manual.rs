@@ -13,19 +13,17 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
 
 #[test]
 fn the_guide_shows_the_code_of_the_example() {
-    let files = [
-        "lib",
-        "abs",
-        "rotate",
-        "head",
-        "repeat",
-        "foreign",
-        "bin/toy-opt",
-        "../tests/properties",
-        "../tests/wrong_model",
-    ];
-    let code: String = files.map(|name| repository_file(&format!("examples/toy-dialect/src/{name}.rs"))).concat();
-    blocks("docs/adding-a-dialect.md", "rust").iter().for_each(|block| assert_has(&code, block));
+    let read = |name: &str| repository_file(&format!("examples/toy-dialect/{name}.rs"));
+    let sources = ["abs", "rotate", "head", "repeat", "foreign", "bag", "pool", "later", "bin/toy-opt"];
+    let (sources, tests) =
+        (sources.map(|name| read(&format!("src/{name}"))), read("tests/properties") + &read("tests/wrong_model"));
+    let shown = blocks("docs/adding-a-dialect.md", "rust");
+    for source in &sources {
+        assert!(shown.contains(source), "the guide does not show all of:\n{source}");
+    }
+    for block in shown.iter().filter(|block| !sources.contains(block)) {
+        assert!(tests.contains(block), "this is not in the example:\n{block}");
+    }
 }
 
 #[test]

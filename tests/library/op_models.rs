@@ -191,3 +191,29 @@ fn an_op_that_does_not_fit_is_refused() {
         parts.iter().for_each(|part| assert_has(&error, part));
     }
 }
+
+#[test]
+fn a_description_of_an_async_op_wins_over_the_dialect() {
+    let models = OpModels::from_toml("ops.toml", "[ops.\"async.*\"]").unwrap();
+    let output = models.run(function(r#""async.await"(%a) : (!t) -> ()"#), PIPELINE).unwrap();
+    assert_has(&output, r#""async.await"(%arg0) : (memref<4xi32>) -> ()"#);
+}
+
+#[test]
+fn keys_that_contradict_each_other_are_refused() {
+    for (keys, problem) in [
+        ("loads = 0\npure = true", "`pure` does not go with `loads`"),
+        ("restrict = true", "`restrict` needs `loads`"),
+        ("stores = [0]", "expected two positions"),
+        ("runs = \"twice\"", "expected \"once\", \"repeatedly\" or \"later\""),
+        ("destinations = { segment = -1 }", "where N is not negative"),
+        ("destinations = [-1]\nappends_results = true", "needs positions that count from the first"),
+        ("allocator = true", "`allocator` needs `freed_by`"),
+        ("allocator = true\nfreed_by = \"x.free\"", "give [ops.\"x.free\"] the key `frees = 0`"),
+    ] {
+        assert_has(
+            &OpModels::from_toml("ops.toml", &format!("[ops.\"x.y\"]\n{keys}")).unwrap_err().to_string(),
+            problem,
+        );
+    }
+}

@@ -159,7 +159,8 @@ fn every_op_with_a_model_has_a_statement() {
     written.extend(["func.return", "vector.yield"]);
     // The ops of `sparse_tensor` are analysed but have no buffer form, so there is no output to check. The buffer
     // form of `arith.index_cast` has no meaning, and nothing lowers it; only its scalar form is written.
-    let is_exempt = |kind: OpKind| kind.dialect() == "sparse_tensor";
+    // Tasks reorder what a program prints and stores, so their statements are apart, in `tasks.rs`.
+    let is_exempt = |kind: OpKind| ["sparse_tensor", "async"].contains(&kind.dialect());
     let modelled = registry::ops().iter().copied().filter(|&kind| has_model(kind) && !is_exempt(kind));
     let missing: Vec<_> = modelled.map(OpKind::name).filter(|name| !written.contains(name)).collect();
     assert!(missing.is_empty(), "no statement writes {missing:?}");

@@ -48,14 +48,14 @@ fn is_bridge(ir: &Ir, op: Op) -> bool {
     let types = || op.operand_types(ir).chain(op.result_types(ir));
     // These pass tensors and memrefs side by side, without mixing them.
     let only_passes = || op.has(ir, Trait::Terminator) || op.has(ir, Trait::Call) || !op.regions(ir).is_empty();
-    types().any(|ty| ty.is_memref()) && types().any(|ty| ty.is_tensor()) && !only_passes()
+    types().any(|ty| ty.is_buffer_like()) && types().any(|ty| ty.is_tensor_like()) && !only_passes()
 }
 
 /// The tensors of `bridge` that may be in the buffer of one of its memrefs. One that it only copies is not.
 fn lent(ir: &Ir, bridge: Op) -> impl Iterator<Item = Value> {
     let only_copies = bridge.model::<dyn Insertion>(ir).is_some();
     let operands = if only_copies { &[] } else { bridge.operands(ir) };
-    operands.iter().chain(bridge.results(ir)).copied().filter(move |value| value.ty(ir).is_tensor())
+    operands.iter().chain(bridge.results(ir)).copied().filter(move |value| value.ty(ir).is_tensor_like())
 }
 
 /// Sets of tensors that may share a buffer, whatever the analysis decides.
@@ -75,7 +75,7 @@ impl Sharing<'_> {
     }
 
     fn link(&mut self, left: Value, right: Value) {
-        if left.ty(self.ir).is_tensor() && right.ty(self.ir).is_tensor() {
+        if left.ty(self.ir).is_tensor_like() && right.ty(self.ir).is_tensor_like() {
             let [left_set, right_set] = [left, right].map(|tensor| self.set_of(tensor));
             self.sets.union(left_set, right_set);
             self.tensors.extend([left, right]);
@@ -90,7 +90,7 @@ impl Sharing<'_> {
 
     fn link_all(&mut self, values: impl Iterator<Item = Value>) {
         let ir = self.ir;
-        let mut tensors = values.filter(|value| value.ty(ir).is_tensor());
+        let mut tensors = values.filter(|value| value.ty(ir).is_tensor_like());
         let Some(first) = tensors.next() else { return };
         for other in tensors {
             self.link(first, other);
@@ -124,7 +124,9 @@ impl Sharing<'_> {
                     self.link(slot.get(ir), result);
                 }
             }
-        } else if flow.is_none() && op.results(ir).iter().any(|&result| result.ty(ir).is_tensor() && !is_new(result)) {
+        } else if flow.is_none()
+            && op.results(ir).iter().any(|&result| result.ty(ir).is_tensor_like() && !is_new(result))
+        {
             // A view, a select, or an op that nothing describes.
             let ends = op.children(ir).filter(|inner| inner.has(ir, Trait::Terminator));
             let yielded = ends.flat_map(|end| end.operands(ir));
@@ -150,5 +152,5 @@ impl Sharing<'_> {
 pub(crate) fn names_memory_space(ir: &Ir, op: Op) -> bool {
     let mut types = op.operand_types(ir).chain(op.result_types(ir));
     op.attr(ir, "memory_space").is_some()
-        || (types.any(|ty| ty.is_memref() && ty.memory_space().is_some()) && is_bridge(ir, op))
+        || (types.any(|ty| ty.is_buffer_like() && ty.memory_space().is_some()) && is_bridge(ir, op))
 }

@@ -20,6 +20,7 @@ mod stops;
 mod tensor_passes;
 
 pub use analysis::{Cause, Decisions, PlannedCopy, analyze};
+pub use dealloc::ReplaceMemoryOps;
 pub use names::origin;
 pub use one_shot::{OneShotBufferize, bufferize};
 pub use pipeline::{BufferizationPipeline, PipelineOptions};

@@ -7,13 +7,14 @@ use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef, PassOptions, Pipeli
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
 use crate::OneShotBufferize;
-use crate::dealloc::{Convention, DeallocationPipeline};
+use crate::dealloc::{Convention, DeallocationPipeline, ReplaceMemoryOps};
 
 /// The options of a [`BufferizationPipeline`]. The defaults are those of the flag.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PipelineOptions {
-    /// The options of its One-Shot Bufferize, hooks included.
+    /// The options of its One-Shot Bufferize, hooks included. With `allocate` and `deallocate` both, these make and free
+    /// every heap buffer of the module. An arena counts on being aligned to 64 bytes.
     pub bufferize: BufferizeOptions,
     /// Drop a public function's result that is its updated argument.
     pub donate_arguments: bool,
@@ -60,13 +61,22 @@ impl BufferizationPipeline {
 
     /// The pipeline with these options, unless they contradict each other.
     pub fn new(options: PipelineOptions) -> Result<Self, PipelineError> {
-        let one_shot = OneShotBufferize::new(options.bufferize.clone()).with_nested_modules();
+        // An allocator with its free comes in last, so that clones and arenas are its too.
+        let mut early = options.bufferize.clone();
+        let has_allocator = early.allocate.is_some() && early.deallocate.take().is_some();
+        if has_allocator {
+            early.allocate = None;
+        }
+        let one_shot = OneShotBufferize::new(early).with_nested_modules();
         if let Some(problem) = one_shot.contradiction() {
             return Err(PipelineError::Invalid(problem.into()));
         }
         let mut steps = tensor_steps(&options)?;
         steps.push_pass(OneShotBufferize::NAME, one_shot);
         steps.append(buffer_steps(&options)?);
+        if has_allocator || options.bufferize.copy.is_some() {
+            steps.push_pass(ReplaceMemoryOps::NAME, ReplaceMemoryOps::new(&options.bufferize));
+        }
         Ok(BufferizationPipeline { options, steps })
     }
 

@@ -7,7 +7,7 @@
 
 use smallvec::SmallVec;
 use tenbuf_ir::decl::Trait;
-use tenbuf_ir::interfaces::{Deallocation, Effect, EffectKind, RegionFlow};
+use tenbuf_ir::interfaces::{Deallocation, Effect, EffectKind, RegionFlow, TaskRole};
 use tenbuf_ir::{Ir, Op, Region, Type, TypeKind, Value};
 
 /// Where the buffer of a result comes from, unless the op passes it through its regions.
@@ -66,13 +66,14 @@ impl<'a> Facts<'a> {
         // What a declared op writes to no operand may be a buffer's address. A description promises otherwise.
         let writes_outside =
             known.contains(&Effect::new(EffectKind::Write, None)) && op.kind(ir).description().is_none();
+        let is_task = op.kind(ir).description().is_some() && op.task_role(ir) == Some(TaskRole::Starts);
         Facts {
             ir,
             op,
             freed: frees.filter_map(|effect| effect.on).collect(),
             containers: op.operands(ir).iter().copied().filter(|it| is_container(it.ty(ir))).collect(),
             // An indirect call may reach any function, so no summary says what it keeps.
-            hides_uses: op.has(ir, Trait::HidesUses) || writes_outside || op.may_call_indirectly(ir),
+            hides_uses: op.has(ir, Trait::HidesUses) || writes_outside || is_task || op.may_call_indirectly(ir),
             effects,
         }
     }
@@ -165,5 +166,9 @@ pub fn inner_regions(ir: &Ir, op: Op) -> &[Region] {
 /// Whether `op` may run its regions after it has ended, as one that starts a task does. Only an op that says how
 /// control passes through it, or what its effects are, is known not to.
 pub fn may_run_later(ir: &Ir, op: Op) -> bool {
-    !inner_regions(ir, op).is_empty() && op.model::<dyn RegionFlow>(ir).is_none() && op.effects(ir).is_none()
+    if inner_regions(ir, op).is_empty() {
+        return false;
+    }
+    let is_unknown = op.model::<dyn RegionFlow>(ir).is_none() && op.effects(ir).is_none();
+    is_unknown || op.task_role(ir) == Some(TaskRole::Starts)
 }

@@ -8,7 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::unionfind::UnionFind;
 use smallvec::SmallVec;
 use tenbuf_ir::decl::Trait;
-use tenbuf_ir::interfaces::{Branch, Function, RegionFlow};
+use tenbuf_ir::interfaces::{Allocator, Branch, Function, RegionFlow};
 use tenbuf_ir::{Ir, Op, Table, Use, Uses, Value};
 
 use crate::calls::{Callee, Passed};
@@ -81,6 +81,7 @@ impl Allocation {
             && op.regions(ir).is_empty()
             && !op.operand_types(ir).any(may_name_memory)
             && op.effects(ir).is_some_and(|effects| effects.len() == 1)
+            && op.model::<dyn Allocator>(ir).is_none_or(|allocator| allocator.may_hoist(ir, op))
     }
 }
 
@@ -354,5 +355,5 @@ impl Graph {
 fn only_picks(ir: &Ir, op: Op, facts: &Facts) -> bool {
     facts.is_pure()
         && op.regions(ir).is_empty()
-        && op.operand_types(ir).all(|ty| ty.is_memref() || !may_name_memory(ty))
+        && op.operand_types(ir).all(|ty| ty.is_buffer_like() || !may_name_memory(ty))
 }

@@ -15,7 +15,7 @@ use hashbrown::HashMap;
 use petgraph::unionfind::UnionFind;
 use smallvec::SmallVec;
 use tenbuf_dialect_bufferization::MANUAL_DEALLOCATION;
-use tenbuf_ir::interfaces::{Branch, Function, RegionFlow};
+use tenbuf_ir::interfaces::{Branch, Deallocation, Function, RegionFlow};
 use tenbuf_ir::{Block, Budget, Cfg, Ir, Op, Region, Table, Value, with_stack};
 
 use crate::{Facts, Source, inner_regions};
@@ -41,7 +41,7 @@ pub enum Kind {
     Argument,
     /// The result of a call, which the caller owns.
     Call,
-    /// The result of a call that says at run time whether the caller owns it. If not, it may be one of its sources.
+    /// The result of a call, or of another op, that says at run time whether the caller owns it. If not, it may be one of its sources.
     FlaggedCall,
     /// Memory from outside the function, such as a global.
     External,
@@ -188,6 +188,22 @@ impl Origins {
     /// For each buffer, whether it is one of `ends`, or may flow into one of those.
     pub fn upstream(&self, ends: Vec<Buffer>) -> Vec<bool> {
         self.closure(ends, |buffer, pending| pending.extend(self.sources(buffer)))
+    }
+
+    /// For each buffer, the last of `starts`, which are in rising order, that is it or may flow into it.
+    pub fn latest_sources(&self, starts: &[Buffer]) -> Vec<Option<Buffer>> {
+        let targets = self.targets();
+        let mut latest = vec![None; self.nodes.len()];
+        for &start in starts.iter().rev() {
+            let mut pending = vec![start];
+            while let Some(buffer) = pending.pop() {
+                if latest[buffer].is_none() {
+                    latest[buffer] = Some(start);
+                    pending.extend(targets[buffer].iter().map(|&target| target as usize));
+                }
+            }
+        }
+        latest
     }
 
     fn closure(&self, mut pending: Vec<Buffer>, follow: impl Fn(Buffer, &mut Vec<Buffer>)) -> Vec<bool> {
@@ -351,7 +367,7 @@ impl Tracer<'_> {
 
     fn add_flows(&mut self, sources: &[Value], targets: &[Value]) {
         let pairs = sources.iter().copied().zip(targets.iter().copied());
-        self.origins.flows.extend(pairs.filter(|(source, _)| source.ty(self.ir).is_memref()));
+        self.origins.flows.extend(pairs.filter(|(source, _)| source.ty(self.ir).is_buffer_like()));
     }
 
     /// The arguments of the entry block are of `entry_kind`, and see the buffers below `outer`.
@@ -361,7 +377,7 @@ impl Tracer<'_> {
         for block in reachable_blocks(ir, region) {
             let kind = if block.is_entry(ir) { entry_kind } else { Kind::Forwarded };
             let visible = if block.is_entry(ir) { outer } else { self.origins.nodes.len() };
-            for &argument in block.arguments(ir).iter().filter(|value| value.ty(ir).is_memref()) {
+            for &argument in block.arguments(ir).iter().filter(|value| value.ty(ir).is_buffer_like()) {
                 self.add(argument, kind, visible);
             }
             for op in block.ops(ir) {
@@ -389,7 +405,7 @@ impl Tracer<'_> {
             }
         }
         let mut facts = None;
-        for &result in op.results(ir).iter().filter(|value| value.ty(ir).is_memref()) {
+        for &result in op.results(ir).iter().filter(|value| value.ty(ir).is_buffer_like()) {
             let kind = match flow {
                 Some(_) => Kind::Forwarded,
                 None => self.kind_of(op, result, facts.get_or_insert_with(|| Facts::of(ir, op)).source(result)),
@@ -400,6 +416,10 @@ impl Tracer<'_> {
 
     fn kind_of(&mut self, op: Op, result: Value, source: Source) -> Kind {
         let flows = &mut self.origins.flows;
+        if op.model::<dyn Deallocation>(self.ir).is_some_and(|model| model.ownership(self.ir, op).is_some()) {
+            flows.extend(op.operands(self.ir).iter().map(|&operand| (operand, result)));
+            return Kind::FlaggedCall;
+        }
         match source {
             Source::View(viewed) => {
                 flows.push((viewed, result));

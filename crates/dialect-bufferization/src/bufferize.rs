@@ -79,7 +79,9 @@ impl Bufferizable for DeallocModel {
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
         let buffers = rw.operand_buffers(op)?;
-        memref::dealloc(rw, buffers[0]);
+        if !rw.free_by_hook(buffers[0])? {
+            memref::dealloc(rw, buffers[0]);
+        }
         rw.erase(op);
         Ok(())
     }

@@ -35,7 +35,7 @@ fn cancel_to_buffer(b: &mut Builder, op: Op) -> bool {
         return false;
     }
     let (from, to) = (source.ty(b), op.result(b, 0).ty(b));
-    let buffer = if memref::is_sure_cast(from, to) {
+    let buffer = if from == to || memref::is_sure_cast(from, to) {
         memref::cast(b, source, to)
     } else {
         let is_fixed = |(strides, offset): (memref::shape::Dims, i64)| offset != DYNAMIC && !strides.contains(&DYNAMIC);

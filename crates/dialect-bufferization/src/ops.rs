@@ -4,6 +4,9 @@ use tenbuf_dialect_memref::shape;
 use tenbuf_ir::decl::*;
 use tenbuf_ir::inventory;
 
+const ANY_TENSOR: TypeRule = TypeRule::Is(Type::is_tensor_like, "tensor of any type values");
+const ANY_BUFFER: TypeRule = TypeRule::Is(Type::is_buffer_like, "ranked or unranked memref of any type values");
+
 op! {
     /// A tensor that will get a buffer of its own. It starts as `copy`, or else undefined.
     pub struct AllocTensor = "bufferization.alloc_tensor" {
@@ -27,7 +30,7 @@ op! {
     /// Frees each allocation under `memrefs` whose condition holds, once, unless one of `retained` is in it.
     /// Each result says whether that retained buffer has taken over the duty to free its allocation.
     pub struct Dealloc = "bufferization.dealloc" {
-        operands: { memrefs: [AnyMemRef], conditions: [I1], retained: [AnyMemRef] },
+        operands: { memrefs: [ANY_BUFFER], conditions: [I1], retained: [ANY_BUFFER] },
         results: { updated_conditions: [I1] },
         traits: [HidesUses],
         format: "(` ` `(` $memrefs^ `:` type($memrefs) `)` `if` ` ` `(` $conditions `)`)? \
@@ -55,8 +58,8 @@ op! {
 
     /// The contents of a buffer. With `restrict`, no other tensor comes from that buffer.
     pub struct ToTensor = "bufferization.to_tensor" {
-        operands: { buffer: AnyMemRef },
-        results: { result: AnyTensor },
+        operands: { buffer: ANY_BUFFER },
+        results: { result: ANY_TENSOR },
         optional: { restrict: UnitAttr, writable: UnitAttr },
         traits: [Reads("buffer")],
         format: "$buffer (`restrict` $restrict^)? (`writable` $writable^)? attr-dict `:` \
@@ -67,8 +70,8 @@ op! {
 
     /// The future buffer of a tensor. With `read_only`, nothing writes to it.
     pub struct ToBuffer = "bufferization.to_buffer" {
-        operands: { tensor: AnyTensor },
-        results: { buffer: AnyMemRef },
+        operands: { tensor: ANY_TENSOR },
+        results: { buffer: ANY_BUFFER },
         optional: { read_only: UnitAttr },
         traits: [Pure],
         format: "$tensor (`read_only` $read_only^)? attr-dict `:` custom<Conversion>(type($tensor), type($buffer))",
@@ -117,6 +120,12 @@ fn verify_alloc_tensor(ir: &Ir, op: Op) -> Result<()> {
 
 fn verify_same_contents(ir: &Ir, op: Op) -> Result<()> {
     let (from, to) = (op.operand(ir, 0).ty(ir), op.result(ir, 0).ty(ir));
+    let (tensor, buffer) = if op.is::<ToTensor>(ir) { (to, from) } else { (from, to) };
+    if let Some(model) = tensor.tensor_model() {
+        let wanted = model.buffer_type(tensor);
+        ensure!(ir, op, buffer == wanted, "needs '{wanted}' as the buffer of '{tensor}'");
+        return Ok(());
+    }
     ensure!(ir, op, from.is_shape_compatible(to), "requires the same shape for all operands and results");
     ensure!(ir, op, from.element() == to.element(), "requires the same element type for all operands and results");
     ensure!(

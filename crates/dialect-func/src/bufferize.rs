@@ -16,15 +16,16 @@ const LAYOUT: &str = "bufferization.buffer_layout";
 /// The buffer type of the argument of `function` at `index`.
 fn input_type(ir: &Ir, options: &BufferizeOptions, function: Function, index: usize) -> Type {
     let ty = function.inputs(ir)[index];
-    if !ty.is_tensor() {
+    if !ty.is_tensor_like() {
         return ty;
     }
     let layout = function.argument_attrs(ir, index).get(LAYOUT).filter(|_| ty.rank().is_some());
-    layout.map_or_else(|| options.boundary_type(ty), |layout| options.boundary_type(ty).with_layout(Some(layout)))
+    let buffer = options.boundary_type_in(ir, function.0, ty);
+    if layout.is_some() { buffer.with_layout(layout) } else { buffer }
 }
 
-fn output_type(options: &BufferizeOptions, ty: Type) -> Type {
-    if ty.is_tensor() { options.boundary_type(ty) } else { ty }
+fn output_type(ir: &Ir, options: &BufferizeOptions, function: Function, ty: Type) -> Type {
+    if ty.is_tensor_like() { options.boundary_type_in(ir, function.0, ty) } else { ty }
 }
 
 struct FuncModel;
@@ -71,18 +72,19 @@ impl Bufferizable for FuncModel {
         let inputs: Vec<Type> =
             (0..function.inputs(rw).len()).map(|index| input_type(rw, rw.options(), function, index)).collect();
         let (mut outputs, returns) = (Vec::new(), function.returns(rw).collect::<Vec<Op>>());
-        let infers = rw.options().boundary_layout == Layout::Infer && !rw.is_recursive(op);
+        let is_prescribed = rw.options().convert_boundary_type.is_some() || rw.is_recursive(op);
+        let infers = rw.options().boundary_layout == Layout::Infer && !is_prescribed;
         for (index, &declared) in function.outputs(rw).iter().enumerate() {
+            let default = output_type(rw, rw.options(), function, declared);
             let mut buffers = Vec::new();
-            for &exit in returns.iter().filter(|_| declared.is_tensor()) {
+            for &exit in returns.iter().filter(|_| declared.is_tensor_like()) {
                 let tensor = exit.operand(rw, index);
                 buffers.push(match infers {
                     true => rw.buffer_of(tensor)?,
-                    false => rw.buffer_preferably(tensor, output_type(rw.options(), declared))?,
+                    false => rw.buffer_preferably(tensor, default)?,
                 });
             }
             // A cast to the default type is there only to fit, but any other is the program's own.
-            let default = output_type(rw.options(), declared);
             for buffer in buffers.iter_mut().filter(|buffer| infers && buffer.ty(rw) == default) {
                 *buffer = Some(rw.uncast(*buffer)).filter(|source| source.ty(rw).rank().is_some()).unwrap_or(*buffer);
             }
@@ -135,7 +137,7 @@ impl Bufferizable for CallModel {
     fn aliases(&self, operand: Use, cx: &dyn Analysis) -> Aliases {
         let (ir, op, position) = (cx.ir(), operand.owner(cx.ir()), operand.position(cx.ir()));
         let Some(summary) = cx.summary(op) else {
-            return Aliases::unknown(op.results(ir).iter().copied().filter(|result| result.ty(ir).is_tensor()));
+            return Aliases::unknown(op.results(ir).iter().copied().filter(|result| result.ty(ir).is_tensor_like()));
         };
         summary.aliases[position].iter().fold(Aliases::none(), |aliases, &index| {
             match summary.results[index].equivalent {
@@ -160,7 +162,8 @@ impl Bufferizable for CallModel {
     fn buffer_type(&self, value: Value, cx: &dyn BufferTypes) -> Result<Option<Type>> {
         let ir = cx.ir();
         let callee = Function::called_by(ir, value.owner(ir), cx.symbols()).expect("a verified call has a callee");
-        Ok(Some(cast_buffer_type(output_type(cx.options(), callee.outputs(ir)[value.position(ir)]), value.ty(ir))))
+        let returned = output_type(ir, cx.options(), callee, callee.outputs(ir)[value.position(ir)]);
+        Ok(Some(cast_buffer_type(returned, value.ty(ir))))
     }
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
@@ -171,8 +174,8 @@ impl Bufferizable for CallModel {
             rw.set_operand(slot, passed);
         }
         for (index, &declared) in callee.outputs(rw).iter().enumerate() {
-            let (result, ty) = (op.result(rw, index), output_type(rw.options(), declared));
-            if result.ty(rw).is_tensor() {
+            let (result, ty) = (op.result(rw, index), output_type(rw, rw.options(), callee, declared));
+            if result.ty(rw).is_tensor_like() {
                 rw.retype(result, ty);
             }
         }

@@ -99,7 +99,7 @@ impl<'a> Trip<'a> {
     }
 
     fn tensors(&self, ir: &Ir) -> impl Iterator<Item = (usize, Use)> {
-        self.passed.clone().enumerate().filter(|(_, slot)| slot.get(ir).ty(ir).is_tensor())
+        self.passed.clone().enumerate().filter(|(_, slot)| slot.get(ir).ty(ir).is_tensor_like())
     }
 
     /// The operands whose buffers something else may reach: an outer value, another argument or an earlier operand.

@@ -159,6 +159,11 @@ impl Machine<'_> {
         Ok(buffer)
     }
 
+    /// The op that made the allocation of `buffer`.
+    pub fn allocated_by(&self, buffer: &Buffer) -> Op {
+        self.heap.allocations[buffer.allocation].site
+    }
+
     /// Makes every later write to the allocation of `buffer` a fault.
     pub fn protect(&mut self, buffer: &Buffer) {
         self.heap.allocations[buffer.allocation].is_read_only = true;

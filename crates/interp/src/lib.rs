@@ -22,6 +22,7 @@ mod run;
 mod runtime;
 mod scalar;
 pub mod shape;
+mod task;
 mod value;
 
 pub use buffer::Buffer;

@@ -18,6 +18,7 @@ use crate::program::Program;
 use crate::race::{Clock, History};
 use crate::scalar::is_representable;
 use crate::shape::{self, Dims, Slice};
+use crate::task::Tasks;
 use crate::value::Cells;
 use crate::{Buffer, Datum, Eval, Fault, FaultKind, Result, Scalar, Stats, Tensor};
 
@@ -68,6 +69,7 @@ pub struct Machine<'p> {
     pub(crate) stats: Stats,
     pub(crate) sink: Sink<'p>,
     pub(crate) globals: HashMap<Op, Datum>,
+    pub(crate) tasks: Tasks,
     limits: Limits,
     slots: Table<Value, Slot>,
     saved: Vec<(Value, Slot)>,
@@ -87,6 +89,7 @@ impl<'p> Machine<'p> {
             stats: Stats::default(),
             sink,
             globals: HashMap::new(),
+            tasks: Tasks::default(),
             limits,
             slots: Table::default(),
             saved: Vec::new(),
@@ -253,7 +256,7 @@ impl<'p> Machine<'p> {
 
     /// The elements of the tensor, vector or buffer that `value` holds.
     pub fn contents(&mut self, value: Value) -> Result<Tensor> {
-        if value.ty(self.ir).is_memref() { self.read(&*self.buffer(value)?) } else { self.tensor(value) }
+        if value.ty(self.ir).is_buffer_like() { self.read(&*self.buffer(value)?) } else { self.tensor(value) }
     }
 
     /// The sizes of the tensor, vector or buffer that `value` holds.
@@ -519,13 +522,28 @@ impl<'p> Machine<'p> {
         if function.is_external(self.ir) {
             return self.call_external(function, arguments);
         }
+        let results = self.run_in_frame(function.body(self.ir), Vec::new(), arguments)?;
+        if self.depth == 0 {
+            self.complete_tasks()?;
+        }
+        Ok(results)
+    }
+
+    /// Runs `region` with slots of its own, in which the outer values have the `captured` contents.
+    pub(crate) fn run_in_frame(
+        &mut self,
+        region: Region,
+        captured: Vec<(Value, Datum)>,
+        arguments: Data,
+    ) -> Result<Data> {
         if self.depth >= self.limits.call_depth {
             return Err(self.fault(FaultKind::Limit, format_args!("reaches the limit of {} nested calls", self.depth)));
         }
         self.check_memory(0)?;
         let saved = self.saved.len();
         self.depth += 1;
-        let results = self.run_region(function.body(self.ir), arguments)?;
+        captured.into_iter().for_each(|(value, datum)| self.set(value, datum));
+        let results = self.run_region(region, arguments)?;
         self.depth -= 1;
         for (value, slot) in self.saved.drain(saved..) {
             self.slots[value] = slot;

@@ -68,6 +68,9 @@ pub(crate) fn settle(
     // A program that overwrites the buffer behind a tensor has broken its own promise, and the read is no fault.
     let lends = before.is_some_and(|ir| ir.root().walk(ir).any(|op| op.name(ir) == "bufferization.to_tensor"));
 
+    // Tasks may run in many orders, and the interpreter tries one.
+    let has_tasks = after.root().walk(after).any(|op| op.task_role(after).is_some());
+
     let settle_one = |(function, outcome): (String, Result<(), Failure>)| {
         let mut finding = Finding {
             function,
@@ -88,7 +91,7 @@ pub(crate) fn settle(
                 (finding.verdict, finding.method) = (Verdict::Wrong, Method::Run);
                 (finding.causes, finding.input) = (cause.into_iter().collect(), input);
             }
-            (_, Some(Witness::For { is_only_run: true })) if !has_state => {
+            (_, Some(Witness::For { is_only_run: true })) if !has_state && !has_tasks => {
                 (finding.method, finding.causes) = (Method::Run, Vec::new())
             }
             _ => finding.verdict = Verdict::Unknown,

@@ -6,6 +6,8 @@
 pub use tenbuf_dialect_affine as affine;
 #[cfg(feature = "arith")]
 pub use tenbuf_dialect_arith as arith;
+#[cfg(feature = "async")]
+pub use tenbuf_dialect_async as r#async;
 #[cfg(feature = "bufferization")]
 pub use tenbuf_dialect_bufferization as bufferization;
 #[cfg(feature = "cf")]

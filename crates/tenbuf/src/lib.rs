@@ -34,7 +34,6 @@
 mod arguments;
 pub mod dialects;
 mod error;
-mod gpu;
 mod job;
 #[cfg(feature = "op-models")]
 mod op_models;
@@ -42,7 +41,7 @@ mod op_models;
 mod opt;
 #[cfg(all(feature = "eval", feature = "opt"))]
 mod runner;
-mod tasks;
+mod upstream_ops;
 
 pub use error::Error;
 pub use job::{Job, Message, Note, Outcome, Place};

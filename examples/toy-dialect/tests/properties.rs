@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use tenbuf_tests::{Programs, Scope, Tensor, assert_bufferizes, check_round_trip, for_all};
+use tenbuf_tests::{Configuration, Programs, Scope, Tensor, assert_bufferizes, check, check_round_trip, for_all};
 use toy_dialect as _;
 
 fn rotate(s: &mut Scope) {
@@ -41,17 +41,114 @@ fn repeat(s: &mut Scope) {
     s.offer(&results);
 }
 
+/// A few bags that are updated, branched on and carried round a loop, and then all printed.
+fn bags(s: &mut Scope) {
+    let mut bags = vec![s.value("toy.new_bag : !toy.bag")];
+    for _ in 0..=s.choose(5) {
+        let [first, second] = [(); 2].map(|()| bags[s.choose(bags.len())].clone());
+        let (amount, slot, inner, carried) = (s.scalar(), s.index(4), s.name('%'), s.name('%'));
+        let add = |bag: &str| format!("toy.add {amount} to {bag}[{slot}] : !toy.bag -> !toy.bag");
+        let op = match s.choose(4) {
+            0 => add(&first),
+            1 => format!(
+                "scf.if {} -> !toy.bag {{ {inner} = {} scf.yield {inner} : !toy.bag }}
+                 else {{ scf.yield {second} : !toy.bag }}",
+                s.flag(),
+                add(&first)
+            ),
+            choice => {
+                let (zero, one, counter) = (s.constant(0), s.constant(1), s.name('%'));
+                format!(
+                    "scf.for {counter} = {zero} to {slot} step {one} iter_args({carried} = {first}) -> !toy.bag {{
+                       {inner} = {} scf.yield {inner} : !toy.bag
+                     }}",
+                    add(if choice == 2 { &carried } else { &second })
+                )
+            }
+        };
+        bags.push(s.value(op));
+    }
+    for bag in bags {
+        let slot = s.index(4);
+        let count = s.value(format!("toy.get {bag}[{slot}] : !toy.bag"));
+        s.line(format!("vector.print {count} : i32"));
+    }
+}
+
+/// Work that reads a tensor, which is updated before the work is waited for.
+fn later(s: &mut Scope) {
+    let tensor = s.any_tensor();
+    let (point, element, update, ty) = (s.point(&tensor), s.name('%'), s.scalar(), tensor.ty());
+    let read = format!("{element} = tensor.extract {tensor}[{point}] : {ty}");
+    let ticket = s.value(format!("toy.later {{ {read} vector.print {element} : i32 }}"));
+    s.define(&tensor, format!("tensor.insert {update} into {tensor}[{point}] : {ty}"));
+    s.line(format!("toy.redeem {ticket}"));
+}
+
+/// A buffer of the pool that meets one of `malloc`'s, or another of the pool's.
+fn take(s: &mut Scope) {
+    let other = ["memref.alloc", "toy.take"][s.choose(2)];
+    let [first, second] = ["toy.take", other].map(|op| s.value(format!("{op}() : memref<i32>")));
+    let (flag, number) = (s.flag(), s.scalar());
+    let either = s.value(format!("arith.select {flag}, {first}, {second} : memref<i32>"));
+    s.line(format!("memref.store {number}, {either}[] : memref<i32>"));
+}
+
 fn programs() -> Programs {
     Programs::standard()
         .with("rotate", 20, rotate)
         .with("abs", 20, abs)
         .with("head", 10, head)
         .with("repeat", 15, repeat)
+        .with("bags", 10, bags)
+        .with("later", 10, later)
 }
 
 #[test]
 fn bufferization_keeps_the_meaning() {
     assert_bufferizes(&programs(), 100);
+}
+
+/// The interpreter lets `toy.give` free only what `toy.take` has made, and sees every leak.
+#[test]
+fn each_buffer_is_freed_by_its_own_allocator() {
+    let one_shot = "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops}";
+    let pool = "replace-memory-ops{alloc-op=toy.take}";
+    let pipelines = [
+        format!("bufferization-pipeline,{pool},toy-require-pool"),
+        format!("{one_shot},{pool},buffer-deallocation-pipeline,plan-memory"),
+        format!(
+            "{one_shot},{pool},func.func(promote-buffers-to-stack,buffer-loop-hoisting),buffer-deallocation-pipeline"
+        ),
+    ];
+    let simple = Programs::standard().only(&["insert", "fill", "new", "generic", "extract-slice", "if", "for"]);
+    for pipeline in pipelines {
+        let configuration = Configuration::new(pipeline, true);
+        for_all(simple.strategy(), 30, |program| check(program.text(), &configuration));
+    }
+    assert_bufferizes(&simple.with("take", 20, take), 40);
+}
+
+#[test]
+fn a_bag_is_updated_in_place_through_a_call() {
+    let text = "
+        func.func private @add(%bag: !toy.bag, %x: i32, %i: index) -> !toy.bag {
+          %sum = toy.add %x to %bag[%i] : !toy.bag -> !toy.bag
+          return %sum : !toy.bag
+        }
+        func.func @f(%x: i32, %i: index) -> (i32, i32) {
+          %new = toy.new_bag : !toy.bag
+          %once = call @add(%new, %x, %i) : (!toy.bag, i32, index) -> !toy.bag
+          %twice = call @add(%once, %x, %i) : (!toy.bag, i32, index) -> !toy.bag
+          %a = toy.get %once[%i] : !toy.bag
+          %b = toy.get %twice[%i] : !toy.bag
+          return %a, %b : i32, i32
+        }";
+    let output = tenbuf::run(text, "bufferization-pipeline").unwrap();
+    assert!(!output.contains("!toy.bag") && output.matches("toy.pour").count() == 1, "{output}");
+    for pipeline in ["bufferization-pipeline", tenbuf::DEFAULT_PIPELINE] {
+        check(text, &Configuration::new(pipeline, true)).unwrap();
+    }
 }
 
 /// Custom and generic forms alike.

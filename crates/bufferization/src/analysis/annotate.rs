@@ -31,10 +31,10 @@ impl Annotations {
         if state.copy_before_write {
             return;
         }
-        for node in graph.ops.iter().filter(|node| node.op.operand_types(ir).any(|ty| ty.is_tensor())) {
+        for node in graph.ops.iter().filter(|node| node.op.operand_types(ir).any(|ty| ty.is_tensor_like())) {
             let word = |slot| match graph
                 .operand_id(slot)
-                .filter(|_| slot.get(ir).ty(ir).is_tensor())
+                .filter(|_| slot.get(ir).ty(ir).is_tensor_like())
                 .map(|it| graph.cause(it))
             {
                 None => "none",
@@ -56,7 +56,7 @@ impl Annotations {
             graph
                 .values
                 .iter()
-                .filter(|node| node.value.ty(ir).is_tensor())
+                .filter(|node| node.value.ty(ir).is_tensor_like())
                 .for_each(|node| members.entry(state.alias_class(node.value)).or_default().push(node.value));
             for op in graph.post_order.iter().map(|&op| graph[op].op).chain([unit]) {
                 let arguments =
@@ -76,7 +76,7 @@ impl Annotations {
             let attrs = function.argument_attrs(ir, index);
             let word =
                 ["none", "read", "write", "read-write"][usize::from(access.reads()) + 2 * usize::from(access.writes())];
-            if function.inputs(ir)[index].is_tensor() {
+            if function.inputs(ir)[index].is_tensor_like() {
                 attrs.with("bufferization.access", Attr::string(word))
             } else {
                 attrs

@@ -121,7 +121,7 @@ impl State<'_> {
         for snapshot in self.snapshots() {
             decisions.snapshots.entry(snapshot.op).or_default().push(snapshot);
         }
-        let is_tensor = |value: ValueId| graph[value].value.ty(self.ir).is_tensor();
+        let is_tensor = |value: ValueId| graph[value].value.ty(self.ir).is_tensor_like();
         for operand in graph.all_operands().filter(|&operand| is_tensor(graph[operand].value)) {
             debug_assert!(graph[operand].decision != Decision::Open, "every operand is decided");
             match graph.cause(operand) {

@@ -8,15 +8,17 @@ use hashbrown::HashSet;
 use tenbuf_buffers::may_run_later;
 use tenbuf_ir::bufferize::Bufferizable;
 use tenbuf_ir::decl::Trait;
+use tenbuf_ir::interfaces::TaskRole;
 use tenbuf_ir::{Ir, Op};
 
 use super::decisions::Snapshot;
 use super::graph::{OpId, OperandId, Position, ValueId};
 use super::queries::State;
 
-/// Whether nothing says when `op` runs its regions. A model that rewrites it vouches for them.
+/// Whether `op` starts a task, or nothing says when it runs its regions. A model that rewrites it vouches for them.
 pub(super) fn is_deferring(ir: &Ir, op: Op) -> bool {
-    may_run_later(ir, op) && op.model::<dyn Bufferizable>(ir).is_none() && !op.has(ir, Trait::Isolated)
+    let is_vouched_for = || op.model::<dyn Bufferizable>(ir).is_some() && op.task_role(ir) != Some(TaskRole::Starts);
+    may_run_later(ir, op) && !is_vouched_for() && !op.has(ir, Trait::Isolated)
 }
 
 impl State<'_> {
@@ -35,7 +37,7 @@ impl State<'_> {
                 let value = graph[operand].value;
                 let tensor = graph[value].value;
                 // An op that stays on tensors is given a tensor, whose contents are fixed when it is made.
-                let uses_buffer = graph[graph[operand].op].model.is_some() && tensor.ty(self.ir).is_tensor();
+                let uses_buffer = graph[graph[operand].op].model.is_some() && tensor.ty(self.ir).is_tensor_like();
                 let is_outer = graph[value].defined_at < op.write;
                 if uses_buffer && is_outer && seen.insert(value) && self.may_change_later(value, deferring.op, &open) {
                     snapshots.push(Snapshot {

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 use tenbuf_ir::bufferize::{Access, Aliases, Bufferizable, InPlace, Part, Relation, Resolution};
 use tenbuf_ir::decl::Trait;
-use tenbuf_ir::interfaces::RegionFlow;
+use tenbuf_ir::interfaces::{RegionFlow, TaskRole};
 use tenbuf_ir::{Block, Cfg, Ir, Op, Region, Result, Use, Value, with_stack};
 
 use super::deferred::is_deferring;
@@ -29,7 +29,7 @@ impl State<'_> {
 
 /// Whether an operand, a result or an argument of a block of `op` is a tensor.
 pub(crate) fn has_tensors(ir: &Ir, op: Op) -> bool {
-    let is_tensor = |value: &Value| value.ty(ir).is_tensor();
+    let is_tensor = |value: &Value| value.ty(ir).is_tensor_like();
     op.operands(ir).iter().any(is_tensor)
         || op.results(ir).iter().any(is_tensor)
         || op.regions(ir).iter().any(|region| region.blocks(ir).any(|block| block.arguments(ir).iter().any(is_tensor)))
@@ -46,7 +46,9 @@ impl Runs {
     fn of(ir: &Ir, op: Op) -> Self {
         let flow = op.model::<dyn RegionFlow>(ir);
         let is_choice = flow.is_some_and(|flow| flow.is_choice(ir, op));
-        match op.model::<dyn Bufferizable>(ir) {
+        // A description says this also of an op that has no buffer form.
+        let described = || op.kind(ir).description().map(|it| it as &dyn Bufferizable);
+        match op.model::<dyn Bufferizable>(ir).or_else(described) {
             Some(model) => {
                 Runs { is_repetitive: model.is_repetitive(op, ir), is_parallel: model.is_parallel(op, ir), is_choice }
             }
@@ -153,7 +155,7 @@ impl Walker<'_, '_> {
         let id = BlockId(self.state.graph.blocks.len() as u32);
         self.state.graph.block_ids[block] = id;
         self.state.graph.blocks.push(BlockNode { block, region, start, end: 0, cycle_end: 0 });
-        for &argument in block.arguments(ir).iter().filter(|argument| argument.ty(ir).is_tensor()) {
+        for &argument in block.arguments(ir).iter().filter(|argument| argument.ty(ir).is_tensor_like()) {
             let value = self.define(argument, id, start, model);
             let graph = &mut self.state.graph;
             graph[value].place = self.state.places.root(argument.ty(ir));
@@ -187,7 +189,7 @@ impl Walker<'_, '_> {
         let model = self.state.options.model(ir, op);
         let id = OpId(self.state.graph.ops.len() as u32);
         let first_operand = self.state.graph.operands.len() as u32;
-        for slot in op.slots(ir).filter(|slot| slot.get(ir).ty(ir).is_tensor()) {
+        for slot in op.slots(ir).filter(|slot| slot.get(ir).ty(ir).is_tensor_like()) {
             let value = self.state.graph.value_node(slot.get(ir));
             self.add_operand(slot, value, id);
         }
@@ -239,19 +241,21 @@ impl Walker<'_, '_> {
             && let Some(flow) = op.model::<dyn RegionFlow>(ir).filter(|flow| !flow.is_loop(ir, op))
         {
             for (slot, input) in flow.edges(ir, op).into_iter().flat_map(|edge| edge.operands.zip(edge.inputs)) {
-                if input.ty(ir).is_tensor() {
+                if input.ty(ir).is_tensor_like() {
                     self.flows.entry(slot).or_default().push(input);
                 }
             }
         }
-        let defers = !self.is_deferred && is_deferring(ir, op);
+        // Of unknown ops inside each other only the outermost counts, which keeps deep nests of them linear.
+        let was_deferred = self.is_deferred;
+        let defers = (!was_deferred || op.task_role(ir) == Some(TaskRole::Starts)) && is_deferring(ir, op);
         let first_inside = self.state.graph.operands.len() as u32;
         self.is_deferred |= defers;
         for &region in op.regions(ir) {
             with_stack(|| self.add_region(region, Some(id), model))?;
         }
         if defers {
-            self.is_deferred = false;
+            self.is_deferred = was_deferred;
             let graph = &mut self.state.graph;
             graph.deferring.push(Deferring { op: id, operands_inside: first_inside..graph.operands.len() as u32 });
         }
@@ -272,6 +276,7 @@ impl Walker<'_, '_> {
     /// Lets `op` read each loan that one of its operands may be, and follows them to where it may pass them.
     fn add_uses_of_loans(&mut self, op: Op, id: OpId) {
         let ir = self.state.ir;
+        let reads_later = self.is_deferred || op.task_role(ir) == Some(TaskRole::Starts);
         for slot in op.slots(ir) {
             for loan in self.loans.of(slot.get(ir)).to_vec() {
                 let operand = self.add_operand(slot, loan, id);
@@ -279,6 +284,7 @@ impl Walker<'_, '_> {
                 graph[operand].access = Access::Read;
                 graph[operand].decision = Decision::InPlace;
                 graph.mark_needed(loan);
+                graph[loan].is_writable &= !reads_later;
             }
         }
         // A terminator may pass them to the results of its parent, or into its regions again.
@@ -335,7 +341,7 @@ impl Walker<'_, '_> {
             }
             None => {
                 let results = slot.owner(ir).results(ir).iter().copied();
-                Aliases::unknown(results.filter(|result| result.ty(ir).is_tensor()))
+                Aliases::unknown(results.filter(|result| result.ty(ir).is_tensor_like()))
             }
         };
         let graph = &mut self.state.graph;
@@ -374,7 +380,8 @@ impl Walker<'_, '_> {
         let slot = graph[operand].slot;
         // As upstream does, we make no copy of a tensor of unknown rank.
         let is_never_copied = model.resolution(slot, ir) == Resolution::Never;
-        let can_copy = slot.get(ir).ty(ir).rank().is_some() && !is_never_copied;
+        let ty = slot.get(ir).ty(ir);
+        let can_copy = (ty.rank().is_some() || ty.tensor_model().is_some()) && !is_never_copied;
         let wish = if can_copy { model.in_place(slot, ir) } else { InPlace::Required };
         // An op that admits no copies in its regions may refuse the program for one.
         let parent = graph.region_around(graph[operand].op).parent.map(|parent| &graph[parent]);
@@ -433,7 +440,7 @@ impl Walker<'_, '_> {
         let ir = self.state.ir;
         let OpNode { op, model, block, .. } = self.state.graph[id];
         let position = self.next_position();
-        for &result in op.results(ir).iter().filter(|result| result.ty(ir).is_tensor()) {
+        for &result in op.results(ir).iter().filter(|result| result.ty(ir).is_tensor_like()) {
             let id = self.define(result, block, position, model);
             self.state.graph[id].place = match slice {
                 Some(slice) if slice.value == result => slice.place,

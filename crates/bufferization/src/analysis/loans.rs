@@ -20,7 +20,7 @@ pub(super) struct Loans(HashMap<Value, SmallVec<[ValueId; 1]>>);
 /// The memref in which `op` gives out the buffer of its one operand, a tensor.
 pub(super) fn lent_by(ir: &Ir, op: Op) -> Option<Value> {
     let (&[operand], &[result]) = (op.operands(ir), op.results(ir)) else { return None };
-    let is_conversion = operand.ty(ir).is_tensor() && result.ty(ir).is_memref() && !op.has(ir, Trait::Call);
+    let is_conversion = operand.ty(ir).is_tensor_like() && result.ty(ir).is_buffer_like() && !op.has(ir, Trait::Call);
     is_conversion.then_some(result)
 }
 
@@ -49,7 +49,7 @@ impl Loans {
         loans.sort_unstable();
         loans.dedup();
         let mut lost = Vec::new();
-        for &target in targets.iter().filter(|target| !loans.is_empty() && target.ty(ir).is_memref()) {
+        for &target in targets.iter().filter(|target| !loans.is_empty() && target.ty(ir).is_buffer_like()) {
             let known = self.0.entry(target).or_default();
             let (followed, rest) = loans.split_at(loans.len().min(MOST_LOANS.saturating_sub(known.len())));
             known.extend_from_slice(followed);

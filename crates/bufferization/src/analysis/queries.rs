@@ -1,6 +1,8 @@
 //! The state of the analysis of one function, and the answers that models get from it.
 
-use std::cell::OnceCell;
+use std::any::Any;
+use std::cell::{OnceCell, RefCell};
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use tenbuf_ir::bufferize::{Access, Aliases, Analysis, BufferizeOptions, Summary};
@@ -28,6 +30,8 @@ pub(super) struct State<'a> {
     pub(super) equivalents: Vec<ValueId>,
     /// Where the in-place writes are, in rising order.
     write_positions: OnceCell<Vec<Position>>,
+    /// What models keep about this function.
+    states: RefCell<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl<'a> State<'a> {
@@ -46,6 +50,7 @@ impl<'a> State<'a> {
             classes: Classes::default(),
             equivalents: Vec::new(),
             write_positions: OnceCell::new(),
+            states: RefCell::default(),
         }
     }
 
@@ -55,6 +60,7 @@ impl<'a> State<'a> {
         self.classes.clear();
         self.equivalents.clear();
         self.write_positions.take();
+        self.states.take();
     }
 
     /// The class of `value`, once there are classes.
@@ -76,6 +82,10 @@ impl Analysis for State<'_> {
         self.options
     }
 
+    fn states(&self) -> Option<&RefCell<Vec<Arc<dyn Any + Send + Sync>>>> {
+        Some(&self.states)
+    }
+
     fn summary(&self, call: Op) -> Option<&Summary> {
         let callee = self.summaries.calls.callee(call)?.0;
         self.summaries.get(callee).or_else(|| self.provisional.get(&callee))
@@ -87,7 +97,7 @@ impl Analysis for State<'_> {
 
     fn aliasing_values(&self, operand: Use) -> Aliases {
         let edges = self.graph.operand_id(operand).map_or(&[][..], |id| self.graph.outgoing(id));
-        let to_tensors = edges.iter().filter(|edge| self.graph[edge.to].value.ty(self.ir).is_tensor());
+        let to_tensors = edges.iter().filter(|edge| self.graph[edge.to].value.ty(self.ir).is_tensor_like());
         to_tensors.fold(Aliases::none(), |all, edge| all.and(self.graph[edge.to].value, edge.relation, edge.definite))
     }
 

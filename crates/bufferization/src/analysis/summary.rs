@@ -22,7 +22,7 @@ fn declared_access(ir: &Ir, function: Function, argument: usize) -> Option<Acces
 }
 
 fn tensor_positions(types: &[Type]) -> impl Iterator<Item = usize> {
-    (0..types.len()).filter(|&index| types[index].is_tensor())
+    (0..types.len()).filter(|&index| types[index].is_tensor_like())
 }
 
 /// Whether a list of results for each argument could be too long. Such a summary names only the first of the results

@@ -7,7 +7,7 @@
 use hashbrown::HashSet;
 use tenbuf_dialect_scf as scf;
 use tenbuf_ir::decl::Trait;
-use tenbuf_ir::interfaces::{Branch, Edge, Function, RegionFlow};
+use tenbuf_ir::interfaces::{Branch, Deallocation, Edge, Function, RegionFlow};
 use tenbuf_ir::{
     Block, Builder, CallGraph, Diagnostic, Dict, InsertPoint, Ir, Op, Region, Result, Symbols, Type, Value,
 };
@@ -47,15 +47,20 @@ impl Flagged {
 /// Adds a flag for each buffer to the results in the signature of `function`.
 pub(super) fn flag_signature(ir: &mut Ir, function: Function) {
     let (inputs, old) = (function.inputs(ir), function.outputs(ir));
-    let flags = old.iter().filter(|ty| ty.is_memref()).map(|_| Type::i1());
+    let flags = old.iter().filter(|ty| ty.is_buffer_like()).map(|_| Type::i1());
     let outputs: Vec<Type> = old.iter().copied().chain(flags).collect();
     let attrs: Vec<Dict> = (0..outputs.len()).map(|index| function.result_attrs(ir, index)).collect();
     function.set_signature(ir, inputs, &outputs);
     function.set_result_attrs(ir, &attrs);
 }
 
-/// Appends a result to `op` for each of `count` flags.
+/// Appends a result to `op` for each of `count` flags, unless it has flags of its own.
 pub(super) fn add_result_flags(ir: &mut Ir, op: Op, count: usize) -> Vec<Flag> {
+    if count > 0
+        && let Some(own) = op.model::<dyn Deallocation>(ir).and_then(|model| model.ownership(ir, op))
+    {
+        return own.into_iter().map(Flag::Dynamic).collect();
+    }
     let first = op.results(ir).len();
     if count > 0 {
         ir.add_results(op, &vec![Type::i1(); count]);

@@ -19,12 +19,12 @@ use hashbrown::{HashMap, HashSet};
 use tenbuf_buffers::{Buffer, Facts, Handling, Kind, Kinds, Origins, inner_regions, is_call, may_run_later};
 use tenbuf_dialect_bufferization::{Dealloc, MANUAL_DEALLOCATION};
 use tenbuf_ir::decl::Trait;
-use tenbuf_ir::interfaces::{Branch, Function};
+use tenbuf_ir::interfaces::{Branch, Function, TaskRole};
 use tenbuf_ir::{CallGraph, Diagnostic, Ir, Op, Result, Symbols, Value, ensure};
 
 use super::containers::Containers;
 use super::program_frees::{always_runs_one, sole_allocations};
-use super::tasks::{Awaits, free_at_end, is_last_user};
+use super::tasks::{Awaits, free_at_end, handle_outlives, is_last_user};
 
 /// What an op does about the lifetime of `buffer`.
 #[derive(Clone, Copy)]
@@ -40,7 +40,7 @@ enum Act {
     Frees,
     /// It stores it in this container.
     StoresIn(Value),
-    /// It has a region that may use it after the op has ended.
+    /// It, or a region of it, may use it after the op has ended.
     UsesLater,
     /// It calls a function in which this op may free or keep it.
     Unclear(Op),
@@ -105,7 +105,9 @@ impl Claims {
             let all = cycle.units.iter().filter_map(|&unit| Function::of(ir, unit));
             let functions: Vec<Function> = all.filter(|function| !function.is_external(ir)).collect();
             let mut cause = None;
-            for &function in functions.iter().filter(|function| function.inputs(ir).iter().any(|ty| ty.is_memref())) {
+            for &function in
+                functions.iter().filter(|function| function.inputs(ir).iter().any(|ty| ty.is_buffer_like()))
+            {
                 cause = cause.or(self.summarize(ir, function, origins)?);
             }
             let Some(cause) = cause else { continue };
@@ -125,11 +127,12 @@ impl Claims {
 
     /// Records the claims of `function` on its arguments, and returns an op that makes one.
     fn summarize(&mut self, ir: &Ir, function: Function, origins: &mut Origins) -> Result<Option<Op>> {
-        let claims = self.list(ir, function)?;
+        let mut claims = self.list(ir, function)?;
         if claims.is_empty() {
             return Ok(None);
         }
         origins.trace(ir, function, &|_| false);
+        drop_awaited(ir, function, origins, &mut claims);
         let entry = function.0.entry(ir, 0);
         let containers = Containers::new(ir, origins);
         let mut acts = HashMap::new();
@@ -175,10 +178,10 @@ impl Claims {
                 walk.skip_regions();
             } else if may_run_later(ir, op) {
                 let used = op.walk(ir).skip(1).flat_map(|inner| inner.operands(ir)).copied();
-                let captured = used.filter(|value| value.ty(ir).is_memref() && !op.contains(ir, value.owner(ir)));
+                let captured = used.filter(|value| value.ty(ir).is_buffer_like() && !op.contains(ir, value.owner(ir)));
                 claims.extend(captured.map(|buffer| Claim { op, buffer, act: Act::UsesLater }));
             }
-            if op.operand_types(ir).any(|ty| ty.is_memref()) {
+            if op.operand_types(ir).any(|ty| ty.is_buffer_like()) {
                 self.add_claims(ir, op, &mut claims)?;
             }
         }
@@ -201,11 +204,14 @@ impl Claims {
         }
         let facts = Facts::of(ir, op);
         let is_call = is_call(ir, op);
-        for (position, &buffer) in op.operands(ir).iter().enumerate().filter(|(_, it)| it.ty(ir).is_memref()) {
+        let is_task = op.task_role(ir) == Some(TaskRole::Starts);
+        for (position, &buffer) in op.operands(ir).iter().enumerate().filter(|(_, it)| it.ty(ir).is_buffer_like()) {
             let act = match facts.handling(buffer) {
                 _ if is_call => self.act_of_call(ir, op, position),
                 Handling::Frees => Some(Act::Frees),
                 Handling::StoresIn(container) => Some(Act::StoresIn(container)),
+                _ if is_task => Some(Act::UsesLater),
+                Handling::Hides if handle_outlives(ir, op, buffer) => Some(Act::UsesLater),
                 _ => None,
             };
             claims.extend(act.map(|act| Claim { op, buffer, act }));
@@ -227,7 +233,7 @@ fn check_described(ir: &Ir, op: Op) -> Result<()> {
         ensure!(
             ir,
             op,
-            !op.operand_types(ir).chain(op.result_types(ir)).any(|ty| ty.is_memref()),
+            !op.operand_types(ir).chain(op.result_types(ir)).any(|ty| ty.is_buffer_like()),
             help: "describe it with --op-models, link its dialect, or lower it first",
             "ops with unknown memory side effects are not supported"
         );
@@ -279,6 +285,15 @@ fn disown_freed(ir: &Ir, origins: &mut Origins, claims: &[Claim]) -> Result<()> 
     Ok(())
 }
 
+fn drop_awaited(ir: &Ir, function: Function, origins: &Origins, claims: &mut Vec<Claim>) {
+    let awaits = Awaits::of(ir, function);
+    let is_awaited = |claim: &Claim| {
+        let root = origins.root_of(claim.buffer).filter(|_| claim.act == Act::UsesLater);
+        root.is_some_and(|root| awaits.outlasts(ir, origins.value(root), claim.op))
+    };
+    claims.retain(|claim| !is_awaited(claim));
+}
+
 /// Drops the claims of the tasks that are awaited in time, and leaves to a task each allocation that it is the last
 /// user of.
 fn settle_tasks(ir: &mut Ir, function: Function, origins: &mut Origins, claims: &mut Vec<Claim>) {
@@ -289,13 +304,7 @@ fn settle_tasks(ir: &mut Ir, function: Function, origins: &mut Origins, claims: 
     for claim in claims.iter() {
         origins.root_of(claim.buffer).into_iter().for_each(|root| claimants.entry(root).or_default().push(claim.op));
     }
-    let awaits = Awaits::of(ir, function);
-    let is_awaited = |claim: &Claim| {
-        // A buffer that may be one of several has no one block that frees it.
-        let root = origins.root_of(claim.buffer).filter(|&root| matches!(origins.kind(root), Kind::Heap | Kind::Call));
-        claim.act == Act::UsesLater && root.is_some_and(|root| awaits.outlasts(ir, origins.value(root), claim.op))
-    };
-    claims.retain(|claim| !is_awaited(claim));
+    drop_awaited(ir, function, origins, claims);
 
     let mut handed_over = Vec::new();
     for claim in claims.iter().filter(|claim| claim.act == Act::UsesLater) {
@@ -348,10 +357,13 @@ fn refusal(ir: &Ir, claim: &Claim, problem: &str) -> Diagnostic {
 }
 
 fn used_later(ir: &Ir, claim: &Claim) -> Diagnostic {
-    let problem = "may run its region at any later time, so nothing says when a buffer that it uses can be freed";
+    let problem = "may do its work at any later time, so nothing says when a buffer that it uses can be freed";
     let error = claim.op.error(ir, problem).note(claim.buffer.loc(ir), "the buffer is defined here");
     error.help(match claim.op.task_role(ir) {
         Some(_) => "await the task, or its group, in the block that allocates the buffer",
+        None if claim.op.kind(ir).description().is_some() => {
+            "use what it gives only in the block that allocates the buffer"
+        }
         None => "describe the op with --op-models, link its dialect, or lower it first",
     })
 }

@@ -9,19 +9,27 @@ use crate::layouts::allocate_like;
 
 /// Lowers every clone under `root`.
 pub(super) fn lower(ir: &mut Ir, root: Op) -> Result<()> {
-    for op in root.walk(ir).filter(|op| op.is::<CloneOp>(ir)).collect::<Vec<_>>() {
-        let source = op.operand(ir, 0);
-        let ty = op.result(ir, 0).ty(ir);
-        let b = &mut Builder::before(ir, op);
-        let copy = allocate_and_copy(b, source, ty)?;
-        b.replace(op, &[copy]);
-    }
+    let clones: Vec<Op> = root.walk(ir).filter(|op| op.is::<CloneOp>(ir)).collect();
+    clones.into_iter().try_for_each(|clone| lower_one(ir, clone))
+}
+
+pub(super) fn lower_one(ir: &mut Ir, clone: Op) -> Result<()> {
+    let source = clone.operand(ir, 0);
+    let ty = clone.result(ir, 0).ty(ir);
+    let b = &mut Builder::before(ir, clone);
+    let copy = allocate_and_copy(b, source, ty)?;
+    b.replace(clone, &[copy]);
     Ok(())
 }
 
 /// A copy of `buffer`: a clone if MLIR can lower one of that type.
 pub(super) fn owned_copy(b: &mut Builder, buffer: Value) -> Result<Value> {
     let ty = buffer.ty(b);
+    if let Some(model) = ty.buffer_model() {
+        let copy = model.allocate_like(b, buffer);
+        model.copy(b, buffer, copy);
+        return Ok(copy);
+    }
     if ty.rank().is_none() || fits_new_buffer(ty) {
         return Ok(bufferization::clone(b, buffer));
     }

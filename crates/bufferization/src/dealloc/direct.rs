@@ -69,7 +69,7 @@ pub(super) fn deallocate(ir: &mut Ir, function: Function, origins: &Origins, fla
             continue;
         }
         // The caller owns every result, so one that is not ours to give is copied.
-        let slots: Vec<_> = exit.terminator.slots(ir).filter(|slot| slot.get(ir).ty(ir).is_memref()).collect();
+        let slots: Vec<_> = exit.terminator.slots(ir).filter(|slot| slot.get(ir).ty(ir).is_buffer_like()).collect();
         for (slot, owned) in slots.into_iter().zip(flags) {
             let buffer = slot.get(ir);
             let returned = boundary::owned_or_copy(&mut Builder::before(ir, exit.terminator), buffer, owned)?;

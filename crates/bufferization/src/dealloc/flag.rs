@@ -74,14 +74,26 @@ impl Flag {
 pub(super) fn free_if(b: &mut Builder, condition: Flag, buffer: Value) {
     match condition {
         Flag::False => {}
-        Flag::True => {
-            memref::dealloc(b, buffer);
-        }
+        Flag::True => free(b, buffer),
         Flag::Dynamic(condition) => {
-            scf::if_then(b, condition, |b| {
-                memref::dealloc(b, buffer);
-            });
+            scf::if_then(b, condition, |b| free(b, buffer));
         }
+    }
+}
+
+/// Frees `buffer`. [`allocators`](super::allocators) later gives a memref of another allocator the free of its kind.
+pub(super) fn free(b: &mut Builder, buffer: Value) {
+    match buffer.ty(b).buffer_model() {
+        Some(model) => model.free(b, buffer),
+        None => _ = memref::dealloc(b, buffer),
+    }
+}
+
+/// An `index` that tells the allocation under `buffer` from all others.
+pub(super) fn address(b: &mut Builder, buffer: Value) -> Value {
+    match buffer.ty(b).buffer_model() {
+        Some(model) => model.address(b, buffer),
+        None => memref::aligned_pointer(b, buffer),
     }
 }
 
@@ -94,7 +106,7 @@ pub(super) fn is_allocation(ir: &Ir, buffer: Value) -> bool {
 /// The allocation under `buffer`, which is what a free must be given.
 pub(super) fn base(b: &mut Builder, mut buffer: Value) -> Value {
     let ty = buffer.ty(b);
-    if is_allocation(b, buffer) {
+    if is_allocation(b, buffer) || !ty.is_memref() {
         return buffer;
     } else if ty.rank().is_none() {
         let scalar = Type::memref(&[], ty.element(), Some(Attr::strided(0, &[])), ty.memory_space());
@@ -107,5 +119,5 @@ pub(super) fn base(b: &mut Builder, mut buffer: Value) -> Value {
 
 /// Those of `values` that are buffers.
 pub(super) fn buffers(ir: &Ir, values: &[Value]) -> Vec<Value> {
-    values.iter().copied().filter(|value| value.ty(ir).is_memref()).collect()
+    values.iter().copied().filter(|value| value.ty(ir).is_buffer_like()).collect()
 }

@@ -13,7 +13,7 @@ use tenbuf_dialect_memref as memref;
 use tenbuf_dialect_scf as scf;
 use tenbuf_ir::{Builder, DYNAMIC, Ident, InsertPoint, Ir, Op, Result, Symbols, Type, Value, ensure};
 
-use super::flag::{Flag, free_if};
+use super::flag::{Flag, address, free_if};
 use super::shifts::Shifts;
 
 /// Lowers every dealloc under `roots`.
@@ -74,7 +74,7 @@ fn lower_many(
     let lists = inputs.map(|(values, element)| list(b, values, element));
     for ((values, element), list) in inputs.into_iter().zip(lists) {
         for (index, &value) in (0..).zip(values) {
-            let value = if element.is_index() { memref::aligned_pointer(b, value) } else { value };
+            let value = if element.is_index() { address(b, value) } else { value };
             let index = arith::index(b, index);
             memref::store(b, value, list, &[index]);
         }

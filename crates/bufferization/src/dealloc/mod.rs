@@ -7,11 +7,13 @@
 //! function. `docs/design.md` argues why every buffer is freed once.
 //!
 //! Ops take part through their effects and through [`RegionFlow`](tenbuf_ir::interfaces::RegionFlow),
-//! [`Branch`](tenbuf_ir::interfaces::Branch) and [`Deallocation`](tenbuf_ir::interfaces::Deallocation).
+//! [`Branch`](tenbuf_ir::interfaces::Branch), [`Deallocation`](tenbuf_ir::interfaces::Deallocation) and
+//! [`Allocator`](tenbuf_ir::interfaces::Allocator).
 //!
 //! **Upstream:** each pass alone gives MLIR's result. The pipeline frees the same buffers at the same points, but sets
 //! the option `direct`, which leaves out the flags and run-time comparisons that the rules of ownership make needless.
 
+mod allocators;
 mod boundary;
 mod claims;
 mod clone;
@@ -26,6 +28,7 @@ mod pass;
 mod program_frees;
 mod realloc;
 mod release;
+mod replace;
 mod shifts;
 mod simplify;
 mod tasks;
@@ -38,6 +41,7 @@ use tenbuf_ir::{Ir, Op, Result, register_pass};
 use self::pass::Deallocate;
 pub(crate) use self::pass::{Convention, DeallocationPipeline};
 use self::realloc::ExpandRealloc;
+pub use self::replace::ReplaceMemoryOps;
 
 const DYNAMIC_OWNERSHIP: OptionDef = OptionDef::flag(
     "private-function-dynamic-ownership",

@@ -143,7 +143,7 @@ impl Rewriter<'_> {
             boundary::append_flags(b, end, &flags);
             return Ok(());
         }
-        for slot in end.slots(b).filter(|slot| slot.get(b).ty(b).is_memref()).collect::<Vec<_>>() {
+        for slot in end.slots(b).filter(|slot| slot.get(b).ty(b).is_buffer_like()).collect::<Vec<_>>() {
             let (buffer, owned) = (slot.get(b), self.flag(b, slot.get(b), region));
             let returned = boundary::owned_or_copy(b, buffer, owned)?;
             owners.extend((returned != buffer).then_some((returned, Flag::True)));

@@ -8,6 +8,7 @@ use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::pass::{Pass, PassContext, Pipeline, PipelineError};
 use tenbuf_ir::{CallGraph, Ir, Op, Result, Symbols};
 
+use super::allocators::Allocators;
 use super::boundary::{self, Flagged};
 use super::claims::Claims;
 use super::realloc::ExpandRealloc;
@@ -32,7 +33,9 @@ pub(super) struct Deallocate {
 impl Pass for Deallocate {
     fn run(&self, ir: &mut Ir, roots: &[Op], _: &mut PassContext) -> Result<()> {
         let functions = Function::definitions(ir, roots);
-        let flagged = if self.convention.dynamic_ownership {
+        let mut allocators = Allocators::of(ir, &functions);
+        // A function must not lend its caller a buffer that it frees at its own end.
+        let flagged = if self.convention.dynamic_ownership && allocators.is_none() {
             Flagged::private_functions(ir, &functions)
         } else {
             Flagged::default()
@@ -52,19 +55,26 @@ impl Pass for Deallocate {
                 origins.trace(ir, function, is_flagged);
             }
             claims.respect(ir, function, &mut origins)?;
-            // Upstream's form compares the addresses of all views.
-            let deallocate = if self.direct || has_shifts { direct::deallocate } else { ownership::deallocate };
+            if let Some(allocators) = &mut allocators {
+                allocators.assign(ir, &mut origins)?;
+            }
+            // Upstream's form compares the addresses of all views, and lists buffers that it never owns.
+            let deallocate = if self.direct || has_shifts || allocators.is_some() {
+                direct::deallocate
+            } else {
+                ownership::deallocate
+            };
             deallocate(ir, function, &origins, flagged.contains(function.0))?;
             if flagged.contains(function.0) {
                 boundary::flag_signature(ir, function);
             }
         }
-        Ok(())
+        allocators.map_or(Ok(()), |allocators| allocators.apply(ir, roots))
     }
 }
 
 fn returns_several_buffers(ir: &Ir, function: Function) -> bool {
-    function.outputs(ir).iter().filter(|ty| ty.is_memref()).nth(1).is_some()
+    function.outputs(ir).iter().filter(|ty| ty.is_buffer_like()).nth(1).is_some()
 }
 
 impl Deallocate {

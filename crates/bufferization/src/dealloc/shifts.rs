@@ -10,7 +10,6 @@
 use hashbrown::{HashMap, HashSet};
 use tenbuf_buffers::{Buffer, Kinds, Origins};
 use tenbuf_dialect_arith as arith;
-use tenbuf_dialect_memref as memref;
 use tenbuf_ir::interfaces::{Deallocation, RegionFlow};
 use tenbuf_ir::{Block, Builder, Ir, Op, Type, Value};
 
@@ -78,7 +77,7 @@ impl Shifts {
 
     /// The address of the allocation under `buffer`.
     pub fn address(&self, b: &mut Builder, buffer: Value) -> Value {
-        let pointer = memref::aligned_pointer(b, buffer);
+        let pointer = super::flag::address(b, buffer);
         self.0.get(&buffer).map_or(pointer, |&shift| arith::subi(b, pointer, shift))
     }
 

@@ -94,7 +94,7 @@ impl Reason {
         let model = op.and_then(|op| Some((op, op.model::<dyn Bufferizable>(ir)?)));
         let subset = model.filter(|(op, _)| op.name(ir) == what).and_then(|(op, model)| model.subset(op, ir));
         let makes_view = model.is_some_and(|(op, model)| {
-            let is_view = |&result: &Value| result.ty(ir).is_tensor() && !model.allocates(result, ir);
+            let is_view = |&result: &Value| result.ty(ir).is_tensor_like() && !model.allocates(result, ir);
             op.destinations(ir).len() == 0 && op.results(ir).iter().any(is_view)
         });
         let about = |kind, because: String, here: String| Self::about(ir, kind, loc, value, because, here);

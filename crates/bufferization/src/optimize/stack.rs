@@ -6,7 +6,8 @@
 use tenbuf_buffers::{Allocation, Lifetimes, Nesting};
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::decl::Trait;
-use tenbuf_ir::{DataLayout, Ir, Op, OpView};
+use tenbuf_ir::interfaces::Allocator;
+use tenbuf_ir::{Builder, DataLayout, Ir, Op, OpView};
 
 /// What counts as small.
 #[derive(Clone, Copy)]
@@ -22,7 +23,9 @@ pub(super) fn promote(ir: &mut Ir, lifetimes: &Lifetimes, limits: Limits) -> u64
     for allocation in &lifetimes.allocations {
         let Some(frees) = lifetimes.own_frees(allocation) else { continue };
         if is_small(ir, allocation.op, layout, limits) && stays_in_scope(ir, lifetimes, allocation) {
-            ir.set_kind(allocation.op, memref::Alloca::kind());
+            if !move_to_stack(ir, allocation.op) {
+                continue;
+            }
             frees.iter().for_each(|&free| ir.erase(free));
             promoted += 1;
         }
@@ -30,8 +33,19 @@ pub(super) fn promote(ir: &mut Ir, lifetimes: &Lifetimes, limits: Limits) -> u64
     promoted
 }
 
+/// Says whether the kind of `allocation` allows it.
+fn move_to_stack(ir: &mut Ir, allocation: Op) -> bool {
+    let Some(allocator) = allocation.model::<dyn Allocator>(ir) else {
+        ir.set_kind(allocation, memref::Alloca::kind());
+        return true;
+    };
+    let buffer = allocator.on_stack(&mut Builder::before(ir, allocation), allocation);
+    buffer.inspect(|&buffer| ir.replace(allocation, &[buffer])).is_some()
+}
+
 fn is_small(ir: &Ir, op: Op, layout: DataLayout, limits: Limits) -> bool {
-    if !op.is::<memref::Alloc>(ir) {
+    let is_custom = op.model::<dyn Allocator>(ir).is_some() && op.results(ir).len() == 1;
+    if !op.is::<memref::Alloc>(ir) && !is_custom {
         return false;
     }
     let ty = op.result(ir, 0).ty(ir);

@@ -79,7 +79,7 @@ impl Driver<'_> {
 
     fn op(&mut self, op: Op, is_unit: bool) -> Result<()> {
         let ir = &*self.ir;
-        let in_signature = |it: Function| it.inputs(ir).iter().chain(it.outputs(ir)).any(|ty| ty.is_tensor());
+        let in_signature = |it: Function| it.inputs(ir).iter().chain(it.outputs(ir)).any(|ty| ty.is_tensor_like());
         let has_work = has_tensors(ir, op)
             || Function::of(ir, op).is_some_and(in_signature)
             || op.model::<dyn Bufferizable>(ir).is_some_and(|model| model.declares_tensor(op, ir));
@@ -95,6 +95,7 @@ impl Driver<'_> {
         check_elements(ir, op)?;
         let views = self.copy_operands(op, model)?;
         if !op.regions(self.ir).is_empty() {
+            self.take_snapshots(op)?;
             model.bufferize_arguments(op, &mut self.rewriter(op))?;
             self.regions(op)?;
         }
@@ -134,7 +135,11 @@ impl Driver<'_> {
                 views.push((self.services.hold(self.ir, view), stand_in, plan));
             } else {
                 let tensor = slot.get(&rw);
-                let (buffer, ty) = (new_buffer(&mut rw, tensor, plan.with_contents)?, tensor.ty(&rw));
+                let ty = tensor.ty(&rw);
+                let buffer = match model.copy_operand(slot, plan.with_contents, &mut rw)? {
+                    Some(buffer) => buffer,
+                    None => new_buffer(&mut rw, tensor, plan.with_contents)?,
+                };
                 let copy = rw.tensor_of(buffer, ty);
                 rw.set_operand(slot, copy);
                 self.services.trace(|trail, _| trail.planned(plan));

@@ -8,7 +8,8 @@ use tenbuf_dialect_bufferization::{self as bufferization, ToBuffer, ToTensor};
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::bufferize::{BufferServices, BufferizeOptions};
 use tenbuf_ir::{
-    Attr, Builder, DYNAMIC, Ident, InsertPoint, Ir, Loc, Op, OpState, OpView, Result, Symbols, Table, Type, Use, Value,
+    Attr, Builder, DYNAMIC, Diagnostic, Ident, InsertPoint, Ir, Loc, Op, OpState, OpView, Result, Symbols, Table, Type,
+    Use, Value,
 };
 
 use super::Trail;
@@ -189,6 +190,9 @@ impl BufferServices for Services<'_> {
     }
 
     fn allocate_like(&mut self, b: &mut Builder, buffer: Value, ty: Type) -> Result<Value> {
+        if let Some(model) = ty.buffer_model() {
+            return Ok(model.allocate_like(b, buffer));
+        }
         let has_symbols =
             |(strides, offset): (memref::shape::Dims, i64)| offset == DYNAMIC || strides.contains(&DYNAMIC);
         let Some(shape) =
@@ -209,9 +213,10 @@ impl BufferServices for Services<'_> {
 
     fn copy(&mut self, b: &mut Builder, from: Value, to: Value) -> Result<()> {
         let first = b.ops_made();
-        match &self.options.copy {
-            Some(hook) => hook(b, from, to)?,
-            None => _ = memref::copy(b, from, to),
+        match (from.ty(b).buffer_model(), &self.options.copy) {
+            (Some(model), _) => model.copy(b, from, to),
+            (None, Some(hook)) => hook(b, from, to)?,
+            (None, None) => _ = memref::copy(b, from, to),
         }
         self.trace(|trail, services| trail.copied(b, first, from, &|tensor| services.known_buffer(b, tensor)));
         Ok(())
@@ -265,6 +270,9 @@ impl Services<'_> {
         let from = buffer.ty(b);
         if from == ty {
             return Ok(buffer);
+        }
+        if !from.is_memref() || !ty.is_memref() {
+            return Err(Diagnostic::error(b.loc, format!("cannot convert a buffer of type '{from}' to '{ty}'")));
         }
         let origin = self.uncast(b, buffer);
         if let Some(source) = [buffer, origin].into_iter().find(|source| memref::is_sure_cast(source.ty(b), ty)) {

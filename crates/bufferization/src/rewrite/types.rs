@@ -52,7 +52,7 @@ impl Services<'_> {
             let arguments =
                 op.regions(ir).iter().flat_map(|region| region.blocks(ir)).flat_map(|block| block.arguments(ir));
             let results = if op == root { &[] } else { op.results(ir) };
-            queue.extend(arguments.chain(results).filter(|value| value.ty(ir).is_tensor()).copied());
+            queue.extend(arguments.chain(results).filter(|value| value.ty(ir).is_tensor_like()).copied());
         }
         let mut queued: HashSet<Value> = queue.iter().copied().collect();
         let mut dependents: HashMap<Value, SmallVec<[Value; 2]>> = HashMap::new();
@@ -93,7 +93,7 @@ impl BufferTypes for Context<'_, '_> {
     fn operand_type(&self, operand: Use) -> Result<Option<Type>> {
         let (ir, services, value) = (self.ir, self.services, operand.get(self.ir));
         let ty = match services.known_buffer(ir, value) {
-            _ if !value.ty(ir).is_tensor() => Some(value.ty(ir)),
+            _ if !value.ty(ir).is_tensor_like() => Some(value.ty(ir)),
             Some(buffer) => Some(buffer.ty(ir)),
             None if services.options.model(ir, value.owner(ir)).is_none() => {
                 Some(services.options.unknown_type(ir, value)?)

@@ -97,11 +97,21 @@ fn pack(m: &mut Machine, op: Op) -> Result {
         let element = source.get(&tiling.plain_indices(indices)).or(padding);
         element.ok_or_else(|| m.invalid("has a partial tile, but no padding value"))
     })?;
-    m.finish(packed)
+    finish_in_destination(m, op, packed)
+}
+
+/// Gives a pack or an unpack its result, or writes that to its destination if that is a buffer.
+fn finish_in_destination(m: &mut Machine, op: Op, contents: Tensor) -> Result {
+    if !op.results(m.ir).is_empty() {
+        return m.finish(contents);
+    }
+    let dest = m.buffer(op.operand(m.ir, 1))?;
+    m.write(&dest, &contents)
 }
 
 fn unpack(m: &mut Machine, op: Op) -> Result {
-    let (source, mut dest) = (m.contents(op.operand(m.ir, 0))?, m.take_tensor(op.operand(m.ir, 1))?);
+    let (source, dest) = (m.contents(op.operand(m.ir, 0))?, op.operand(m.ir, 1));
+    let mut dest = if op.results(m.ir).is_empty() { m.contents(dest)? } else { m.take_tensor(dest)? };
     let tiling = Tiling::of(m, op, dest.sizes(), source.sizes())?;
     m.reserve(source.sizes())?;
     for (indices, &element) in shape::points(source.sizes()).zip(source.elements()) {
@@ -109,5 +119,5 @@ fn unpack(m: &mut Machine, op: Op) -> Result {
             dest.elements_mut()[position] = element;
         }
     }
-    m.finish(dest)
+    finish_in_destination(m, op, dest)
 }

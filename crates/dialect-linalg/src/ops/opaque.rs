@@ -22,31 +22,34 @@ op! {
     }
 
     /// Cuts the dimensions `inner_dims_pos` of `source` into tiles, which become the innermost dimensions.
+    /// MLIR after 22 has it on memrefs too, without a result.
     pub struct Pack = "linalg.pack" {
-        operands: { source: RankedTensor, dest: RankedTensor, padding_value: Optional(Any), inner_tiles: [Index] },
-        results: { result: SameAs("dest") },
+        operands: { source: RANKED, dest: RANKED, padding_value: Optional(Any), inner_tiles: [Index] },
+        results: { tensor_result: Optional(SameAs("dest")) },
         attrs: { inner_dims_pos: DenseI64ArrayAttr, static_inner_tiles: DenseI64ArrayAttr },
         optional: { outer_dims_perm: DenseI64ArrayAttr },
-        traits: [Pure, DestinationStyle("dest"), Named("pack")],
+        traits: [Reads("source"), Writes("dest"), DestinationStyle("dest"), Named("pack")],
         format: "$source (`padding_value` `(` $padding_value^ `:` type($padding_value) `)`)? \
                  (`outer_dims_perm` `=` $outer_dims_perm^)? `inner_dims_pos` `=` $inner_dims_pos \
                  `inner_tiles` `=` custom<DynamicIndexList>($inner_tiles, $static_inner_tiles) \
                  `into` $dest attr-dict `:` type($source) `->` type($dest)",
         verify: verify_pack,
+        infer: tensor_destination,
         finish: drop_empty_permutation,
     }
 
     /// The inverse of [`Pack`].
     pub struct UnPack = "linalg.unpack" {
-        operands: { source: RankedTensor, dest: RankedTensor, inner_tiles: [Index] },
-        results: { result: SameAs("dest") },
+        operands: { source: RANKED, dest: RANKED, inner_tiles: [Index] },
+        results: { tensor_result: Optional(SameAs("dest")) },
         attrs: { inner_dims_pos: DenseI64ArrayAttr, static_inner_tiles: DenseI64ArrayAttr },
         optional: { outer_dims_perm: DenseI64ArrayAttr },
-        traits: [Pure, DestinationStyle("dest"), Named("unpack")],
+        traits: [Reads("source"), Writes("dest"), DestinationStyle("dest"), Named("unpack")],
         format: "$source (`outer_dims_perm` `=` $outer_dims_perm^)? `inner_dims_pos` `=` $inner_dims_pos \
                  `inner_tiles` `=` custom<DynamicIndexList>($inner_tiles, $static_inner_tiles) \
                  `into` $dest attr-dict `:` type($source) `->` type($dest)",
         verify: |ir, op| verify_tiling(ir, op, UnPack(op).dest(ir).ty(ir), UnPack(op).source(ir).ty(ir), true),
+        infer: tensor_destination,
         finish: drop_empty_permutation,
     }
 
@@ -153,6 +156,26 @@ fn verify_softmax(ir: &Ir, op: Op) -> Result<()> {
     verify_elements(ir, op)
 }
 
+const RANKED: TypeRule = TypeRule::Is(|ty| ty.rank().is_some() && !ty.is_vector(), "ranked tensor of any type values");
+
+fn tensor_destination(ir: &Ir, state: &OpState) -> Option<Vec<Type>> {
+    Some(state.operands.get(1).map(|dest| dest.ty(ir)).filter(|ty| ty.is_tensor()).into_iter().collect())
+}
+
+impl Pack {
+    /// The result of one that works on tensors.
+    pub fn result(self, ir: &Ir) -> Value {
+        self.0.result(ir, 0)
+    }
+}
+
+impl UnPack {
+    /// The result of one that works on tensors.
+    pub fn result(self, ir: &Ir) -> Value {
+        self.0.result(ir, 0)
+    }
+}
+
 /// An empty `outer_dims_perm` is the default, which the custom form leaves out.
 fn drop_empty_permutation(ir: &mut Ir, op: Op) -> Result<()> {
     if op.attr(ir, "outer_dims_perm").and_then(|attr| attr.as_i64_array()) == Some(&[]) {
@@ -177,6 +200,9 @@ fn are_dimensions(dims: &[i64], rank: usize) -> bool {
 /// Checks that `packed` is `plain` in the op's tiles, of which the last may be cut short if `partial`.
 fn verify_tiling(ir: &Ir, op: Op, plain: Type, packed: Type, partial: bool) -> Result<()> {
     let list = |name| op.attr(ir, name).and_then(|attr| attr.as_i64_array()).unwrap_or_default();
+    let is_on_tensors = !op.results(ir).is_empty();
+    let is_alike = plain.is_tensor() == is_on_tensors && packed.is_tensor() == is_on_tensors;
+    ensure!(ir, op, is_alike, "needs two tensors and a result, or two memrefs and none");
     let (tiled, order, tiles) = (list("inner_dims_pos"), list("outer_dims_perm"), list("static_inner_tiles"));
     let (rank, values) = (plain.dims().len(), op.field(ir, "inner_tiles").values(ir));
     let dynamic = tiles.iter().filter(|&&tile| tile == DYNAMIC).count();

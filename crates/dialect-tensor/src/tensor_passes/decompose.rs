@@ -30,7 +30,7 @@ register_model!(Decomposition: Decompose { build: poison, is_required: true } =>
 impl Decomposition for Decompose {
     fn decompose(&self, b: &mut Builder, op: Op) -> bool {
         let is_plain = |ty: Type| !ty.is_tensor() || (ty.rank().is_some() && ty.encoding().is_none());
-        if !op.operand_types(b).chain(op.result_types(b)).all(is_plain) {
+        if op.results(b).is_empty() || !op.operand_types(b).chain(op.result_types(b)).all(is_plain) {
             return false;
         }
         let ty = op.result(b, 0).ty(b);

@@ -1,5 +1,9 @@
 //! What models may ask of the in-place analysis.
 
+use std::any::Any;
+use std::cell::RefCell;
+use std::sync::Arc;
+
 use hashbrown::HashSet;
 
 use super::{Access, Aliases, BufferizeOptions, Relation};
@@ -45,6 +49,12 @@ pub trait Analysis {
     /// Whether every write gets a copy here, by `copy-before-write` or `no-analysis-func-filter`.
     fn copies_before_write(&self) -> bool {
         self.options().copy_before_write
+    }
+
+    /// Where `state` keeps what it has found.
+    #[doc(hidden)]
+    fn states(&self) -> Option<&RefCell<Vec<Arc<dyn Any + Send + Sync>>>> {
+        None
     }
 
     /// The summary of the function that `call` calls; none if nothing is known of it.
@@ -128,5 +138,19 @@ pub trait Analysis {
     fn definitions(&self, value: Value) -> Vec<Value> {
         let is_write = |value| self.aliasing_operands(value).iter().any(|&operand| self.access(operand).writes());
         self.search_back(value, &is_write).into_iter().filter(|&found| !self.is_undefined(found)).collect()
+    }
+}
+
+impl dyn Analysis + '_ {
+    /// What a model has found out about the function that is being analysed, kept by its type until that is done. `find`
+    /// runs at the first request. Functions are analysed in parallel, so they share no state.
+    pub fn state<T: Any + Send + Sync>(&self, find: impl FnOnce(&Ir) -> T) -> Arc<T> {
+        let Some(states) = self.states() else { return Arc::new(find(self.ir())) };
+        if let Some(known) = states.borrow().iter().find_map(|state| state.clone().downcast().ok()) {
+            return known;
+        }
+        let state = Arc::new(find(self.ir()));
+        states.borrow_mut().push(state.clone());
+        state
     }
 }

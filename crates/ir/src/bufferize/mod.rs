@@ -4,6 +4,7 @@
 //! in `tenbuf-bufferization` does, and serves models through [`Analysis`], [`BufferTypes`] and [`BufferRewriter`].
 
 mod analysis;
+mod dialect_types;
 mod facts;
 mod model;
 mod options;
@@ -11,6 +12,7 @@ mod rewriter;
 mod types;
 
 pub use analysis::{Analysis, ResultSummary, Summary};
+pub use dialect_types::{BufferLike, TensorLike, TypeModel};
 pub use facts::{Access, Alias, Aliases, InPlace, Part, Relation, Resolution, Subset};
 pub use model::{Bufferizable, DestinationStyleModel};
 pub use options::{BufferizeOptions, CopyOp, Heuristic, Layout};

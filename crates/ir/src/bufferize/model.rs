@@ -46,7 +46,7 @@ pub trait Bufferizable: Sync {
             op.parent(ir).filter(|it| op.has(ir, Trait::Terminator) && it.model::<dyn RegionFlow>(ir).is_none());
         let successor_arguments = op.successors(ir).iter().flat_map(|block| block.arguments(ir));
         let targets = undescribed.unwrap_or(op).results(ir).iter().chain(successor_arguments);
-        Aliases::unknown(targets.copied().filter(|target| target.ty(ir).is_tensor()))
+        Aliases::unknown(targets.copied().filter(|target| target.ty(ir).is_tensor_like()))
     }
 
     /// Another result of the op that may share the buffer of `value` with no operand involved.
@@ -99,6 +99,12 @@ pub trait Bufferizable: Sync {
     /// What is copied when `operand` is not in place.
     fn resolution(&self, _operand: Use, _ir: &Ir) -> Resolution {
         Resolution::Smallest
+    }
+
+    /// Makes the new buffer for `operand`, which is not in place, where the op knows a cheaper way than to allocate and
+    /// copy all of it. It has the identity layout and, `with_contents`, all that the op and its results need of the old.
+    fn copy_operand(&self, _operand: Use, _with_contents: bool, _rw: &mut BufferRewriter) -> Result<Option<Value>> {
+        Ok(None)
     }
 
     /// Once all is decided: further operands, of the op or of its terminators, that must be copied.

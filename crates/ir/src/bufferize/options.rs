@@ -72,12 +72,18 @@ pub struct BufferizeOptions {
     pub op_filter: Hook<dyn Fn(&Ir, Op) -> bool + Send + Sync>,
     /// Makes a buffer of a memref type, given its dynamic sizes, in place of `memref.alloc`.
     pub allocate: Hook<dyn Fn(&mut Builder, Type, &[Value]) -> Result<Value> + Send + Sync>,
+    /// Frees a buffer that `allocate` made, in place of `memref.dealloc`. It may be given the allocation's base buffer,
+    /// which has rank zero.
+    pub deallocate: Hook<dyn Fn(&mut Builder, Value) -> Result<()> + Send + Sync>,
     /// Copies the first buffer to the second, in place of `memref.copy`.
     pub copy: Hook<dyn Fn(&mut Builder, Value, Value) -> Result<()> + Send + Sync>,
     /// The memory space for a tensor type that nothing else places.
     pub default_memory_space: Hook<dyn Fn(Type) -> Option<Attr> + Send + Sync>,
     /// The memref type for a tensor type, in a memory space, where its origin is not in sight.
     pub convert_type: Hook<dyn Fn(Type, Option<Attr>) -> Type + Send + Sync>,
+    /// The memref type for a tensor type, in a memory space, in the signature of the given function. It must not depend
+    /// on the function's types or body, which change as the module is rewritten.
+    pub convert_boundary_type: Hook<dyn Fn(&Ir, Op, Type, Option<Attr>) -> Type + Send + Sync>,
 }
 
 impl Default for BufferizeOptions {
@@ -100,9 +106,11 @@ impl Default for BufferizeOptions {
             encoding_as_memory_space: false,
             op_filter: None,
             allocate: None,
+            deallocate: None,
             copy: None,
             default_memory_space: None,
             convert_type: None,
+            convert_boundary_type: None,
         }
     }
 }
@@ -130,7 +138,7 @@ impl BufferizeOptions {
 
     /// The memory space for a `tensor` type that `op` needs a buffer for, when nothing else places it.
     pub fn memory_space(&self, ir: &Ir, op: Op, tensor: Type) -> Result<Option<Attr>> {
-        if self.must_infer_memory_space {
+        if self.must_infer_memory_space && tensor.tensor_model().is_none() {
             let cure =
                 "give the tensor a memory space with bufferization.alloc_tensor, or drop `must-infer-memory-space`";
             return Err(Diagnostic::error(op.loc(ir), "could not infer memory space").help(cure));
@@ -140,6 +148,7 @@ impl BufferizeOptions {
 
     fn space_by_type(&self, tensor: Type) -> Option<Attr> {
         match &self.default_memory_space {
+            _ if !tensor.is_tensor() => None,
             Some(hook) => hook(tensor),
             None => tensor.encoding().filter(|_| self.encoding_as_memory_space),
         }
@@ -156,12 +165,23 @@ impl BufferizeOptions {
         Ok(self.converted(tensor, self.memory_space(ir, value.owner(ir), tensor)?, self.unknown_layout))
     }
 
-    /// The buffer type for a `tensor` type in a function's signature.
+    /// The buffer type for a `tensor` type in a function's signature, unless `convert_boundary_type` says otherwise.
     pub fn boundary_type(&self, tensor: Type) -> Type {
         self.converted(tensor, self.space_by_type(tensor), self.boundary_layout)
     }
 
+    /// The buffer type for a `tensor` type in the signature of `function`.
+    pub fn boundary_type_in(&self, ir: &Ir, function: Op, tensor: Type) -> Type {
+        match &self.convert_boundary_type {
+            Some(hook) if tensor.is_tensor() => hook(ir, function, tensor, self.space_by_type(tensor)),
+            _ => self.boundary_type(tensor),
+        }
+    }
+
     fn converted(&self, tensor: Type, space: Option<Attr>, layout: Layout) -> Type {
+        if let Some(fixed) = tensor.fixed_buffer_type() {
+            return fixed;
+        }
         match (&self.convert_type, layout) {
             (Some(hook), _) => hook(tensor, space),
             (None, Layout::Identity) => identity_buffer_type(tensor, space),

@@ -91,7 +91,7 @@ impl<'a> BufferRewriter<'a> {
 
     /// The buffer of a tensor. Any other value is returned as it is.
     pub fn buffer_of(&mut self, value: Value) -> Result<Value> {
-        if value.ty(self).is_tensor() { self.services.buffer_of(&mut self.builder, value) } else { Ok(value) }
+        if value.ty(self).is_tensor_like() { self.services.buffer_of(&mut self.builder, value) } else { Ok(value) }
     }
 
     /// The buffer of `tensor`. If its definition stays on tensors, that is asked for as a `ty`, so that whatever
@@ -151,7 +151,7 @@ impl<'a> BufferRewriter<'a> {
         assert_eq!(op.results(self).len(), values.len(), "one value for each result of {}", op.name(self));
         for (index, &value) in values.iter().enumerate() {
             let result = op.result(self, index);
-            if result.ty(self).is_tensor() && !value.ty(self).is_tensor() {
+            if result.ty(self).is_tensor_like() && !value.ty(self).is_tensor_like() {
                 self.set_buffer(result, value);
             } else {
                 self.replace_uses(result, value);
@@ -176,7 +176,7 @@ impl<'a> BufferRewriter<'a> {
     pub fn retype_arguments(&mut self, op: Op) -> Result<()> {
         let blocks = op.regions(self).iter().flat_map(|region| region.blocks(self));
         let tensors: Vec<Value> =
-            blocks.flat_map(|block| block.arguments(self)).copied().filter(|it| it.ty(self).is_tensor()).collect();
+            blocks.flat_map(|block| block.arguments(self)).copied().filter(|it| it.ty(self).is_tensor_like()).collect();
         let types = tensors.iter().map(|&argument| self.services.argument_type(&mut self.builder, argument));
         for (argument, ty) in
             types.collect::<Result<Vec<Type>>>()?.into_iter().zip(tensors).map(|(ty, argument)| (argument, ty))
@@ -218,7 +218,7 @@ impl<'a> BufferRewriter<'a> {
         for (position, types) in types.iter().enumerate() {
             let result = op.result(self, position);
             let ty = match result.ty(self) {
-                ty if !ty.is_tensor() => continue,
+                ty if !ty.is_tensor_like() => continue,
                 _ if types.is_empty() => self.options().unknown_type(self, result)?,
                 tensor => super::join_buffer_types(self, op, tensor, types)?,
             };
@@ -231,7 +231,7 @@ impl<'a> BufferRewriter<'a> {
     pub fn pass_buffers(&mut self, operands: Uses, inputs: &[Value]) -> Result<()> {
         for (slot, input) in operands.zip(inputs) {
             let (tensor, ty) = (slot.get(self), input.ty(self));
-            if tensor.ty(self).is_tensor() && ty.is_memref() {
+            if tensor.ty(self).is_tensor_like() && ty.is_buffer_like() {
                 let at = InsertPoint::Before(slot.owner(self));
                 let buffer = self.buffer_of(tensor)?;
                 let converted = self.moved(at).convert(buffer, ty)?;
@@ -259,6 +259,12 @@ impl<'a> BufferRewriter<'a> {
         Ok(copy)
     }
 
+    /// Frees `buffer` with the options' `deallocate` hook, and says whether there is one.
+    pub fn free_by_hook(&mut self, buffer: Value) -> Result<bool> {
+        let Some(hook) = &self.services.options().deallocate else { return Ok(false) };
+        hook(&mut self.builder, buffer).map(|()| true)
+    }
+
     /// Copies the contents of one buffer to another.
     pub fn copy(&mut self, from: Value, to: Value) -> Result<()> {
         self.services.copy(&mut self.builder, from, to)
@@ -278,7 +284,7 @@ impl<'a> BufferRewriter<'a> {
     /// op does not need are not copied, since another run may be writing them.
     pub fn convert_operand(&mut self, operand: Use, ty: Type) -> Result<Value> {
         match operand.get(self) {
-            value if value.ty(self).is_tensor() => self.services.convert_operand(&mut self.builder, operand, ty),
+            value if value.ty(self).is_tensor_like() => self.services.convert_operand(&mut self.builder, operand, ty),
             value => self.convert(value, ty),
         }
     }

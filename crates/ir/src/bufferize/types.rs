@@ -35,8 +35,12 @@ pub trait BufferTypes {
     }
 }
 
-/// The memref type with the shape and elements of `shaped` and the identity layout.
+/// The memref type with the shape and elements of `shaped` and the identity layout. For a dialect's tensor-like type,
+/// its buffer type.
 pub fn identity_buffer_type(shaped: Type, space: Option<Attr>) -> Type {
+    if let Some(fixed) = shaped.fixed_buffer_type() {
+        return fixed;
+    }
     match shaped.shape() {
         Some(shape) => Type::memref(shape, shaped.element(), None, space),
         None => Type::unranked_memref(shaped.element(), space),
@@ -53,6 +57,7 @@ pub fn dynamic_buffer_type(shaped: Type, space: Option<Attr>) -> Type {
 pub fn cast_buffer_type(buffer: Type, shaped: Type) -> Type {
     match (buffer.shape(), shaped.shape()) {
         (from, to) if from == to => buffer,
+        _ if shaped.tensor_model().is_some() => buffer,
         (Some(_), Some(shape)) => buffer.with_shape(shape),
         _ => dynamic_buffer_type(shaped, buffer.memory_space()),
     }

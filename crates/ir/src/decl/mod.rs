@@ -14,7 +14,7 @@ pub use rules::TypeRule;
 pub(crate) use rules::{FieldRef, infer_results, infer_types};
 
 pub use crate::format::{Arguments, Directive, Slots};
-use crate::registry::OpInfo;
+use crate::registry::{DescribedModels, OpInfo};
 pub use crate::syntax::{Argument, OpParser, OpPrinter, Operand, RegionStyle};
 pub use crate::text::{Parser, Printer};
 pub use crate::{
@@ -239,8 +239,7 @@ pub struct OpDef {
     pub(crate) finish: Option<fn(&mut Ir, Op) -> Result<()>>,
     pub(crate) expand: Option<fn(&mut Ir, Op)>,
     pub(crate) description: Option<&'static dyn crate::registry::Description>,
-    /// The description again, in the type that a look-up of models returns.
-    pub(crate) described_model: Option<&'static dyn crate::bufferize::Bufferizable>,
+    pub(crate) described_models: DescribedModels,
     pub(crate) info: OnceCell<&'static OpInfo>,
 }
 
@@ -278,7 +277,7 @@ impl OpDef {
             finish: None,
             expand: None,
             description: None,
-            described_model: None,
+            described_models: DescribedModels::NONE,
             info: OnceCell::new(),
         }
     }

@@ -134,7 +134,10 @@ impl Reading<'_> {
             Element::Blank(_) => {}
             Element::Part(part) => self.part(p, *part)?,
             Element::Qualified(index) => self.state.set_attr(self.def.attrs[*index].name, p.attr()?),
-            Element::AttrDict { keyword: false } => p.attr_dict(self.state)?,
+            Element::AttrDict { keyword: false } => {
+                p.later_properties(self.state)?;
+                p.attr_dict(self.state)?
+            }
             Element::AttrDict { keyword: true } => p.attr_dict_with_keyword(self.state)?,
             Element::FunctionalType(inputs, results) => {
                 let signature = p.function_type()?;

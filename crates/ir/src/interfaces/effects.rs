@@ -63,7 +63,7 @@ impl Op {
         let mut effects = SmallVec::new();
         for &(kind, field) in self.kind(ir).info().effects.as_ref()? {
             for &value in field.map_or(self.results(ir), |field| &self.operands(ir)[self.operand_group(ir, field)]) {
-                if value.ty(ir).is_memref() {
+                if value.ty(ir).is_buffer_like() {
                     effects.push(Effect::new(kind, value));
                 }
             }
@@ -108,7 +108,7 @@ impl Op {
             Some(field) => self.operands(ir)[self.operand_group(ir, field)].first().copied(),
             None => self.kind(ir).description()?.view_source(ir, self),
         };
-        source.filter(|source| source.ty(ir).is_memref())
+        source.filter(|source| source.ty(ir).is_buffer_like())
     }
 
     /// The operand by which the view that the op makes lies behind the address of its source, in bytes.
@@ -128,7 +128,7 @@ impl Op {
 impl Use {
     /// The result that starts as this destination operand.
     pub fn tied_result(self, ir: &Ir) -> Option<Value> {
-        let (op, is_tensor) = (self.owner(ir), |value: &&Value| value.ty(ir).is_tensor());
+        let (op, is_tensor) = (self.owner(ir), |value: &&Value| value.ty(ir).is_tensor_like());
         let destinations = op.destinations(ir);
         let mut index = destinations.index_of(self).filter(|_| is_tensor(&&self.get(ir)))?;
         if destinations.len() != op.results(ir).len() {
@@ -150,11 +150,11 @@ impl Value {
 
     /// The destination operand that this result starts as.
     pub fn tied_destination(self, ir: &Ir) -> Option<Use> {
-        let op = self.defining_op(ir).filter(|_| self.ty(ir).is_tensor())?;
+        let op = self.defining_op(ir).filter(|_| self.ty(ir).is_tensor_like())?;
         let mut destinations = op.destinations(ir);
         match destinations.len() == op.results(ir).len() {
             true => destinations.nth(self.position(ir)),
-            false => destinations.filter(|slot| slot.get(ir).ty(ir).is_tensor()).nth(self.position(ir)),
+            false => destinations.filter(|slot| slot.get(ir).ty(ir).is_tensor_like()).nth(self.position(ir)),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What passes may ask of an op without knowing its name. Attach a model with
 //! [`register_model!`](crate::register_model); facts that need no code are [`Trait`](crate::decl::Trait)s.
 
+mod allocation;
 mod deallocation;
 mod effects;
 mod flow;
@@ -10,6 +11,7 @@ mod tasks;
 mod tensors;
 mod window;
 
+pub use allocation::Allocator;
 pub use deallocation::Deallocation;
 pub use effects::{Effect, EffectKind, Effects};
 pub use flow::{Branch, Edge, RegionFlow};

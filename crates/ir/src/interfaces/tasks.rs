@@ -9,15 +9,18 @@ use crate::{Ir, Op};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TaskRole {
-    /// It starts a *task*: its one region runs exactly once, at any later time. Each of its results is a *handle*.
+    /// It starts a *task*: at any later time it works on its buffers, and runs its region, if it has one, exactly once.
+    /// Each of its results that is no buffer is a *handle*. The task starts only after those whose handles it is given.
     Starts,
     /// It adds the handle that is its first operand to the *group* that is its second.
     Joins,
-    /// It ends only after the task of its first operand has, or every task of that group.
+    /// It ends only after the task of each of its operands has, or every task of such a group.
     Awaits,
+    /// It ends only after every task that an op of its own dialect starts inside it.
+    Encloses,
 }
 
-/// Gives an op its [`TaskRole`], by name, so that it needs no declaration. Submit it with `inventory::submit!`.
+/// Gives an op its [`TaskRole`], by name. Submit it with `inventory::submit!`.
 pub struct TaskOp {
     name: &'static str,
     role: TaskRole,
@@ -37,6 +40,9 @@ impl Op {
     pub fn task_role(self, ir: &Ir) -> Option<TaskRole> {
         static ROLES: Lazy<HashMap<&str, TaskRole>> =
             Lazy::new(|| inventory::iter::<TaskOp>.into_iter().map(|op| (op.name, op.role)).collect());
-        ROLES.get(self.name(ir)).copied()
+        match self.kind(ir).description() {
+            Some(description) => description.task_role(ir, self),
+            None => ROLES.get(self.name(ir)).copied(),
+        }
     }
 }

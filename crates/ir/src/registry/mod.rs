@@ -10,7 +10,8 @@ mod models;
 
 use std::sync::Mutex;
 
-pub use described::{Catalog, Description, StockDescription};
+pub(crate) use described::DescribedModels;
+pub use described::{Catalog, Description, StockDescription, yields_to_descriptions};
 use hashbrown::HashMap;
 pub(crate) use kind::{Grouping, OpInfo};
 pub use kind::{OpKind, OpView};

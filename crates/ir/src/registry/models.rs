@@ -58,7 +58,7 @@ impl OpKind {
     pub fn models<I: Interface + ?Sized>(self) -> &'static [&'static I] {
         match self.info().index {
             Some(index) => &I::table().0.get_or_init(ModelTable::resolve)[index],
-            None => (&self.def().described_model as &dyn Any).downcast_ref().map_or(&[], Option::<&I>::as_slice),
+            None => self.def().described_models.of(),
         }
     }
 }

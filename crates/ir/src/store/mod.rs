@@ -57,6 +57,8 @@ pub struct Ir {
     /// The `loc(...)` attributes that [`Loc`]s refer to.
     pub(crate) locations: Vec<Attr>,
     pub(crate) resources: Resources,
+    /// The descriptions that it was read with.
+    pub(crate) catalog: Option<Arc<dyn crate::registry::Catalog>>,
 }
 
 /// A run of entries in one of the pools.
@@ -176,6 +178,7 @@ impl Ir {
             source,
             locations: Vec::new(),
             resources: Resources::default(),
+            catalog: None,
         };
         ir.root = ir.create(OpState::new(crate::builtin::ModuleOp::kind(), Loc::UNKNOWN));
         ir.add_block(ir.root.region(&ir, 0), &[]);

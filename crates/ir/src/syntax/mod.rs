@@ -17,3 +17,20 @@ pub use scope::Operand;
 
 /// The attribute that holds the `<{..}>` of an op that nobody declares. No text can spell this name.
 const PROPERTIES: &str = "";
+
+impl crate::Op {
+    /// The attribute called `name`, or else the property of that name of an op that is not declared.
+    pub fn property(self, ir: &crate::Ir, name: &str) -> Option<crate::Attr> {
+        self.attr(ir, name).or_else(|| self.attr(ir, PROPERTIES)?.as_dict()?.get(name))
+    }
+}
+
+impl crate::Ir {
+    /// Sets what [`Op::property`](crate::Op::property) gives, in the place where `op` has it now.
+    pub fn set_property(&mut self, op: crate::Op, name: &str, value: crate::Attr) {
+        match op.attr(self, PROPERTIES).and_then(|it| it.as_dict()).filter(|it| it.get(name).is_some()) {
+            Some(properties) => self.set_attr(op, PROPERTIES, crate::Attr::dict(properties.with(name, value))),
+            None => self.set_attr(op, name, value),
+        }
+    }
+}

@@ -33,7 +33,7 @@ const UPSTREAM_DIALECTS: &str = "acc amdgpu amx arm_neon arm_sme arm_sve async d
 const OPEN_DIALECTS: &str = "shape";
 
 /// Dialects that have a tenbuf crate, which a program may not have linked.
-const OWN_DIALECTS: &str = "affine arith bufferization cf complex func index linalg math memref ml_program scf shape sparse_tensor tensor ub vector";
+const OWN_DIALECTS: &str = "affine arith async bufferization cf complex func index linalg math memref ml_program scf shape sparse_tensor tensor ub vector";
 
 type ParseFn = fn(&mut OpParser, &mut OpState) -> Result<()>;
 
@@ -77,6 +77,7 @@ impl Ir {
             return Err(Diagnostic::error(Loc::at(0), "the input is larger than the limit of 4 GiB"));
         }
         let mut ir = Ir::with_source(source.clone());
+        ir.catalog = options.catalog.clone();
         ir.reserve(memchr::memchr_iter(b'\n', &source.text().as_bytes()[range.clone()]).count());
         let parser = OpParser {
             tokens: Parser::over(source, range),
@@ -227,13 +228,14 @@ impl OpParser<'_> {
 
     fn generic_kind(&mut self, loc: Loc) -> Result<OpKind> {
         let name = self.string()?;
-        if let Some((kind, _)) = self.find(&name, loc)? {
+        self.kind_of_name(&name, loc)
+    }
+
+    fn kind_of_name(&self, name: &str, loc: Loc) -> Result<OpKind> {
+        if let Some(kind) = self.ir.kind_named(name) {
             return Ok(kind);
         }
-        if let Some(kind) = self.options.catalog.as_ref().and_then(|catalog| catalog.kind(&name)) {
-            return Ok(kind);
-        }
-        if let Some(kind) = registry::StockDescription::kind(&name) {
+        if let Some((kind, _)) = self.find(name, loc)? {
             return Ok(kind);
         }
         let dialect = name.split('.').next().unwrap_or_default();
@@ -244,13 +246,13 @@ impl OpParser<'_> {
             let message = format!(
                 "unregistered operation '{name}' found in dialect ('{dialect}') that does not allow unknown operations"
             );
-            return Err(unknown_op(&name, loc, message, false));
+            return Err(unknown_op(name, loc, message, false));
         } else if !self.options.allow_unregistered {
             let message = format!("operation '{name}' being parsed with an unregistered dialect");
             let cure = "if this is intended, pass --allow-unregistered-dialect, or describe the op with --op-models";
-            return Err(unknown_op(&name, loc, message, false).help(cure));
+            return Err(unknown_op(name, loc, message, false).help(cure));
         }
-        Ok(registry::unregistered(&name))
+        Ok(registry::unregistered(name))
     }
 
     fn generic_op(&mut self, loc: Loc) -> Result<OpState> {
@@ -293,6 +295,15 @@ impl OpParser<'_> {
                 state.loc,
                 format!("'{}' op requires {declared} region(s)", state.kind.name()),
             ));
+        }
+        Ok(())
+    }
+
+    /// Reads the `<{a = 1}>` that MLIR after 22 writes before the attributes of some custom forms, if it is there.
+    pub(crate) fn later_properties(&mut self, state: &mut OpState) -> Result<()> {
+        if self.at("<{") {
+            let properties = self.angled(|p| p.attr())?;
+            self.add_properties(state, properties)?;
         }
         Ok(())
     }
@@ -416,6 +427,10 @@ fn unknown_op(name: &str, loc: Loc, message: String, custom: bool) -> Diagnostic
             ));
         }
         Some(dialect) if listed(UPSTREAM_DIALECTS, dialect) => None,
+        // Only a slip in the name of a dialect is worth a guess. `tm_tensor.scatter` is no `tensor.scatter`.
+        Some(dialect) if !registry::has_dialect(dialect) => {
+            closest(name, names()).filter(|near| strsim::damerau_levenshtein(name, near) == 1)
+        }
         Some(_) => closest(name, names()),
     };
     match suggestion {

@@ -225,15 +225,13 @@ impl<'a> Parser<'a> {
         if self.peek() == b'"' { self.string() } else { self.keyword().map(Cow::Borrowed) }
     }
 
-    /// Reads a string, which must be UTF-8 once its escapes are undone.
+    /// Reads a string. Bytes that are not UTF-8 become private-use characters, which print as those bytes again.
     pub fn string(&mut self) -> Result<Cow<'a, str>> {
         let start = self.position;
-        match self.byte_string()? {
-            Cow::Borrowed(bytes) => Ok(Cow::Borrowed(&self.text[start + 1..][..bytes.len()])),
-            Cow::Owned(bytes) => String::from_utf8(bytes)
-                .map(Cow::Owned)
-                .map_err(|_| Diagnostic::error(Loc::of(start), "expected a string that is valid UTF-8")),
-        }
+        Ok(match self.byte_string()? {
+            Cow::Borrowed(bytes) if bytes.is_ascii() => Cow::Borrowed(&self.text[start + 1..][..bytes.len()]),
+            bytes => Cow::Owned(super::names::name_of(&bytes)),
+        })
     }
 
     /// Reads a string of any bytes.

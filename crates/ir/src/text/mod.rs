@@ -3,6 +3,7 @@
 mod aliases;
 mod decimal;
 mod lexer;
+pub(crate) mod names;
 mod opaque;
 mod parse_affine;
 mod parse_attr;

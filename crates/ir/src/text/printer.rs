@@ -158,7 +158,7 @@ impl Printer {
 
     /// Writes `text` in quotes, with escapes.
     pub fn string(&mut self, text: &str) {
-        self.byte_string(text.as_bytes());
+        self.byte_string(&super::names::bytes_of(text));
     }
 
     pub(super) fn byte_string(&mut self, bytes: &[u8]) {

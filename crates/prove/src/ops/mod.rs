@@ -50,8 +50,8 @@ pub(crate) fn meaning(ir: &Ir, op: Op) -> Meaning {
         "tensor.expand_shape" | "tensor.collapse_shape" | "tensor.reshape" | "vector.shape_cast" => tensor::reshape,
         "bufferization.dealloc_tensor" => |_, _| Ok(()),
         "linalg.index" => structured::index,
-        "linalg.pack" => tensor::pack,
-        "linalg.unpack" => tensor::unpack,
+        "linalg.pack" if !op.results(ir).is_empty() => tensor::pack,
+        "linalg.unpack" if !op.results(ir).is_empty() => tensor::unpack,
 
         "memref.alloc" | "memref.alloca" => memref::alloc,
         "memref.dealloc" => memref::dealloc,

@@ -1,10 +1,12 @@
 //! Reads an op-model file, and refuses what would be wrong for any op.
 
+use std::collections::HashSet;
+
 use tenbuf_ir::{Diagnostic, Loc, Result, Source, closest, registry};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::model::{Model, Position};
+use super::keys::{Model, Position, Run, Runs};
 
 const VERSION: i64 = 1;
 
@@ -13,7 +15,10 @@ type Setter = fn(&mut Model, &Item) -> Result<()>;
 
 /// The keys of an op's table.
 const KEYS: &[(&str, Setter)] = &[
-    ("destinations", |model, item| positions(item).map(|it| model.destinations = it)),
+    ("destinations", |model, item| match item.get_ref() {
+        DeValue::Table(table) => run(table, item).map(|it| model.destination_run = Some(it)),
+        _ => positions(item).map(|it| model.destinations = it),
+    }),
     ("overwrites", |model, item| flag(item).map(|it| model.overwrites = it)),
     ("elementwise", |model, item| flag(item).map(|it| model.elementwise = it)),
     ("allocates", |model, item| flag(item).map(|it| model.allocates = it)),
@@ -28,7 +33,38 @@ const KEYS: &[(&str, Setter)] = &[
         _ => Err(expected("true, false or a list of operand positions", item)),
     }),
     ("pure", |model, item| flag(item).map(|it| model.is_pure = it)),
+    ("appends_results", |model, item| flag(item).map(|it| model.appends_results = it)),
+    ("loads", |model, item| position(item).map(|it| model.loads = Some(it))),
+    ("restrict", |model, item| flag(item).map(|it| model.restrict = it)),
+    ("stores", |model, item| {
+        let pair = positions(item)?.try_into().ok();
+        model.stores =
+            Some(pair.ok_or_else(|| Diagnostic::error(at(item), "expected two positions: [tensor, memref]"))?);
+        Ok(())
+    }),
+    ("runs", |model, item| {
+        model.runs = Some(match item.get_ref().as_str() {
+            Some("once") => Runs::Once,
+            Some("repeatedly") => Runs::Repeatedly,
+            Some("later") => Runs::Later,
+            _ => return Err(Diagnostic::error(at(item), r#"expected "once", "repeatedly" or "later""#)),
+        });
+        Ok(())
+    }),
+    ("yields", |model, item| flag(item).map(|it| model.yields = it)),
+    ("awaits", |model, item| flag(item).map(|it| model.awaits = it)),
+    ("allocator", |model, item| flag(item).map(|it| model.allocator = it)),
+    ("freed_by", |model, item| {
+        let name = item.get_ref().as_str().ok_or_else(|| expected("the name of an op", item))?;
+        model.freed_by = Some(name.to_string().leak());
+        Ok(())
+    }),
+    ("frees", |model, item| position(item).map(|it| model.frees = Some(it))),
 ];
+
+/// The keys that say all about an op, each with the one other key that it may stand with.
+const EXCLUSIVE: &[(&str, &str)] =
+    &[("loads", "restrict"), ("stores", ""), ("runs", ""), ("yields", ""), ("allocator", "freed_by"), ("frees", "")];
 
 /// Each table of `source`, with its name and place.
 pub(super) fn read(source: &Source) -> Result<Vec<(String, Loc, Model)>> {
@@ -61,26 +97,61 @@ pub(super) fn read(source: &Source) -> Result<Vec<(String, Loc, Model)>> {
             }
         }
     }
+    let all = models.iter().map(|(_, _, model)| model);
+    let freeing: HashSet<&str> = all.filter(|model| model.frees == Some(Position(0))).map(|model| model.name).collect();
+    for (_, loc, model) in &models {
+        if let Some(name) = model.freed_by.filter(|name| !freeing.contains(name)) {
+            let error =
+                Diagnostic::error(*loc, format!("`freed_by` names '{name}', which this file does not describe so"));
+            return Err(error.help(format!("give [ops.\"{name}\"] the key `frees = 0`")));
+        }
+    }
     Ok(models)
 }
 
 fn model(source: &Source, name: &Spanned<&str>, item: &Item) -> Result<Model> {
     check_name(name, item)?;
     let (line, _) = source.line_col(at(name).offset().unwrap_or(0));
-    let mut model = Model::default();
-    (model.origin, model.is_default) = (format!("{}:{line}", source.name()), name.get_ref().ends_with('*'));
+    let mut model = Model {
+        name: name.get_ref().to_string().leak(),
+        origin: format!("{}:{line}", source.name()).leak(),
+        is_default: name.get_ref().ends_with('*'),
+        ..Model::READS
+    };
     let entries = in_order(table(item, "a table that describes the op")?);
     for (key, item) in &entries {
         let known = KEYS.iter().find(|(known, _)| known == key.get_ref());
         known.ok_or_else(|| unknown_key(key, KEYS.iter().map(|&(known, _)| known)))?.1(&mut model, item)?;
     }
-    let (writes, is_view) = (!model.destinations.is_empty(), model.view_of.is_some());
+    let stated = || entries.iter().filter(|(_, item)| item.get_ref().as_bool() != Some(false)).map(|(key, _)| key);
+    for &(key, partner) in EXCLUSIVE.iter().filter(|(key, _)| stated().any(|it| it.get_ref() == key)) {
+        if let Some(other) = stated().find(|other| ![key, partner].contains(other.get_ref())) {
+            return Err(Diagnostic::error(at(other), format!("`{}` does not go with `{key}`", other.get_ref())));
+        }
+    }
+    let (writes, is_view) = (model.has_destinations(), model.view_of.is_some());
+    let has_fixed_places = model.destination_run.is_none()
+        && model.destinations.iter().chain(model.identity_layout).all(|position| position.0 >= 0);
     let contradictions = [
         ("overwrites", model.overwrites && !writes, "needs `destinations`"),
         ("elementwise", model.elementwise && !writes, "needs `destinations`"),
         ("reshapes", model.reshapes && !is_view, "needs `view_of`"),
         ("view_of", is_view && writes, "does not go with `destinations`"),
         ("view_of", is_view && model.allocates, "does not go with `allocates`"),
+        (
+            "appends_results",
+            model.appends_results && (is_view || model.allocates),
+            "does not go with `view_of` or `allocates`",
+        ),
+        ("appends_results", model.appends_results && !has_fixed_places, "needs positions that count from the first"),
+        ("restrict", model.restrict && model.loads.is_none(), "needs `loads`"),
+        ("allocator", model.allocator && model.freed_by.is_none(), "needs `freed_by`"),
+        ("allocator", model.allocator && model.is_default, "is for one op, not a whole dialect"),
+        (
+            "freed_by",
+            model.freed_by.is_some() && !model.allocator && !model.allocates,
+            "needs `allocator` or `allocates`",
+        ),
     ];
     let Some((key, _, problem)) = contradictions.into_iter().find(|&(_, holds, _)| holds) else { return Ok(model) };
     let place = entries.iter().find(|(it, _)| *it.get_ref() == key).map_or(at(name), |(it, _)| at(it));
@@ -101,6 +172,8 @@ fn check_name(key: &Spanned<&str>, item: &Item) -> Result<()> {
     };
     if dialect.contains('*') || (op.contains('*') && op != "*") {
         refuse("is not a pattern that op models have", "the only one is a whole dialect, as in \"npu.*\"")
+    } else if registry::yields_to_descriptions(dialect) {
+        Ok(())
     } else if registry::find(name).is_some() || (op == "*" && registry::has_dialect(dialect)) {
         refuse("is built into this tool", "only the ops of other dialects can be described")
     } else {
@@ -156,7 +229,18 @@ fn position(item: &Item) -> Result<Position> {
     integer(item, "an operand position").map(Position)
 }
 
-fn positions(list: &Item) -> Result<Vec<Position>> {
+fn run(table: &DeTable, item: &Item) -> Result<Run> {
+    let wrong = || Diagnostic::error(at(item), "expected { from = N } or { segment = N }, where N is not negative");
+    let [(key, number)] = &in_order(table)[..] else { return Err(wrong()) };
+    let number = usize::try_from(integer(number, "a number")?).map_err(|_| wrong())?;
+    match *key.get_ref() {
+        "from" => Ok(Run::From(number)),
+        "segment" => Ok(Run::Segment(number)),
+        _ => Err(wrong()),
+    }
+}
+
+fn positions(list: &Item) -> Result<&'static [Position]> {
     /// Each question about an operand goes through a list.
     const MOST: usize = 256;
     let items = list.get_ref().as_array().ok_or_else(|| expected("a list of operand positions, such as [-1]", list))?;
@@ -170,7 +254,7 @@ fn positions(list: &Item) -> Result<Vec<Position>> {
         }
         found.push(position);
     }
-    Ok(found)
+    Ok(found.leak())
 }
 
 #[cfg(test)]

@@ -1,17 +1,22 @@
 //! Ops that are described in a TOML file instead of in Rust: `--op-models`.
 
+mod allocator;
+mod bridge;
 mod file;
 mod fit;
+mod keys;
 mod model;
+mod regions;
+mod tm_tensor;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use tenbuf_ir::registry::Catalog;
+use tenbuf_ir::registry::{Catalog, Description};
 use tenbuf_ir::{Diagnostic, Ir, OpKind, ParseOptions, Source};
 
 use crate::{Error, Pipeline};
-use model::Model;
+use keys::Model;
 
 /// Descriptions of ops that no linked crate declares. Such ops are read in generic form, and bufferized as described.
 ///
@@ -76,13 +81,22 @@ impl OpModels {
     }
 }
 
+fn description(model: &'static Model) -> &'static dyn Description {
+    match model.runs {
+        Some(runs) => Box::leak(Box::new(regions::Holder(*model, runs))),
+        None if model.yields => &regions::Terminator,
+        None if model.loads.is_some() || model.stores.is_some() => Box::leak(Box::new(bridge::Bridge(*model))),
+        None => model,
+    }
+}
+
 impl Catalog for OpModels {
     fn kind(&self, name: &str) -> Option<OpKind> {
         let default = || self.tables.get(&[name.split_once('.')?.0, ".*"].concat());
         let table: &'static Table = self.tables.get(name).or_else(default)?;
         let mut kinds = table.kinds.lock().unwrap_or_else(PoisonError::into_inner);
         kinds.get(name).copied().or_else(|| {
-            let kind = OpKind::described(name, &table.model);
+            let kind = OpKind::described(name, description(&table.model));
             kinds.insert(kind.name(), kind);
             Some(kind)
         })

@@ -1,77 +1,22 @@
 //! What one table of an op-model file means to bufferization, deallocation and planning.
 
 use tenbuf_ir::bufferize::*;
-use tenbuf_ir::interfaces::{Effect, EffectKind};
+use tenbuf_ir::hashbrown::HashMap;
+use tenbuf_ir::interfaces::{Allocator, Effect, EffectKind, TaskRole};
 use tenbuf_ir::registry::Description;
 use tenbuf_ir::smallvec::SmallVec;
-use tenbuf_ir::{InsertPoint, Uses};
+use tenbuf_ir::{Attr, InsertPoint, Uses};
 
-/// Which operand: counted from the first, or from the end if it is negative.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Position(pub i64);
-
-impl Position {
-    pub fn of(self, ir: &Ir, op: Op) -> Option<Use> {
-        let start = if self.0 < 0 { op.operands(ir).len() as i64 } else { 0 };
-        op.slots(ir).get(usize::try_from(start + self.0).ok()?)
-    }
-}
-
-/// The keys of a table.
-#[derive(Debug, Default)]
-pub(super) struct Model {
-    /// The file and line of the table.
-    pub origin: String,
-    /// Whether it is for a whole dialect.
-    pub is_default: bool,
-    pub destinations: Vec<Position>,
-    pub overwrites: bool,
-    pub elementwise: bool,
-    pub allocates: bool,
-    pub view_of: Option<Position>,
-    pub reshapes: bool,
-    pub identity_layout: Vec<Position>,
-    pub all_identity: bool,
-    pub is_pure: bool,
-}
-
-pub(super) fn is_storage(ty: Type) -> bool {
-    ty.is_tensor() || ty.is_memref()
-}
-
-pub(super) fn has_storage(ir: &Ir, op: Op) -> bool {
-    op.operand_types(ir).chain(op.result_types(ir)).any(is_storage)
-}
+use super::keys::{Model, SEGMENTS, has_storage, segment_sizes};
 
 impl Model {
-    fn resolve(positions: &[Position], ir: &Ir, op: Op) -> impl Iterator<Item = Use> {
-        positions.iter().filter_map(move |position| position.of(ir, op)).filter(|slot| is_storage(slot.get(ir).ty(ir)))
-    }
-
-    pub fn destinations(&self, ir: &Ir, op: Op) -> impl Iterator<Item = Use> {
-        Self::resolve(&self.destinations, ir, op)
-    }
-
-    /// The operands that the first results start as, in order.
-    pub fn tensor_destinations(&self, ir: &Ir, op: Op) -> impl Iterator<Item = Use> {
-        self.destinations(ir, op).filter(|slot| slot.get(ir).ty(ir).is_tensor())
-    }
-
-    /// The operand that the first result is a view of.
-    pub fn viewed(&self, ir: &Ir, op: Op) -> Option<Use> {
-        Self::resolve(self.view_of.as_slice(), ir, op).next()
-    }
-
-    pub fn needs_identity(&self, ir: &Ir, operand: Use) -> bool {
-        let op = operand.owner(ir);
-        (self.all_identity && is_storage(operand.get(ir).ty(ir)))
-            || (self.reshapes && self.viewed(ir, op) == Some(operand))
-            || Self::resolve(&self.identity_layout, ir, op).any(|slot| slot == operand)
-    }
-
     fn access_to(&self, ir: &Ir, operand: Use) -> Access {
         let op = operand.owner(ir);
-        let is_destination = self.destinations(ir, op).any(|slot| slot == operand);
+        let is_destination = self.is_destination(ir, operand);
+        // Once results have become operands, nothing tells those from the others.
+        if self.appends_results && !is_destination && operand.get(ir).ty(ir).is_memref() {
+            return Access::ReadWrite;
+        }
         let is_spared = if is_destination { self.overwrites } else { self.viewed(ir, op) == Some(operand) };
         Access::new(!is_spared, is_destination)
     }
@@ -85,16 +30,16 @@ impl Model {
 
 impl Description for Model {
     fn verify(&self, ir: &Ir, op: Op) -> Result<()> {
-        super::fit::check(self, ir, op).map_err(|problem| {
-            let error = op.error(ir, format_args!("does not fit its description: {problem}"));
-            error.help(match self.is_default {
-                true => format!("it has its dialect's default, at {}; give it a table of its own", self.origin),
-                false => format!("the description is at {}", self.origin),
-            })
-        })
+        super::fit::check(self, ir, op).map_err(|problem| super::fit::misfit(self, ir, op, &problem))
     }
 
     fn effects(&self, ir: &Ir, op: Op) -> Option<SmallVec<[Effect; 4]>> {
+        if self.allocator {
+            return Some([Effect::new(EffectKind::Allocate, op.result(ir, 0))].into_iter().collect());
+        }
+        if let Some(freed) = self.frees.and_then(|position| position.of(ir, op)) {
+            return Some([Effect::new(EffectKind::Free, freed.get(ir))].into_iter().collect());
+        }
         // An op that produces nothing is there for some other effect, and its regions may have any.
         let produces = !op.results(ir).is_empty() || self.destinations(ir, op).next().is_some();
         let is_pure = self.is_pure && produces && op.regions(ir).is_empty();
@@ -116,6 +61,9 @@ impl Description for Model {
 
     /// Destinations that are not adjacent and in order are known only to bufferization itself.
     fn destinations(&self, ir: &Ir, op: Op) -> Uses {
+        if self.destination_run.is_some() {
+            return self.run(ir, op);
+        }
         let positions = || Model::destinations(self, ir, op).map(|slot| slot.position(ir));
         let run = positions().next().map(|first| first..first + self.destinations.len());
         run.filter(|run| positions().eq(run.clone())).map(|run| op.slots(ir).slice(run)).unwrap_or_default()
@@ -123,6 +71,14 @@ impl Description for Model {
 
     fn view_source(&self, ir: &Ir, op: Op) -> Option<Value> {
         self.viewed(ir, op).map(|slot| slot.get(ir))
+    }
+
+    fn task_role(&self, _: &Ir, _: Op) -> Option<TaskRole> {
+        self.awaits.then_some(TaskRole::Awaits)
+    }
+
+    fn allocator(&self) -> Option<&dyn Allocator> {
+        self.freed_by.map(|_| self as &dyn Allocator)
     }
 }
 
@@ -137,7 +93,7 @@ impl Bufferizable for Model {
 
     fn aliases(&self, operand: Use, cx: &dyn Analysis) -> Aliases {
         let (ir, op) = (cx.ir(), operand.owner(cx.ir()));
-        match self.tensor_destinations(ir, op).position(|slot| slot == operand) {
+        match self.tied_index(ir, operand) {
             Some(index) => Aliases::equivalent(op.result(ir, index)),
             None if self.viewed(ir, op) != Some(operand) => Aliases::none(),
             None if self.reshapes => Aliases::reshaped(op.result(ir, 0)),
@@ -146,7 +102,8 @@ impl Bufferizable for Model {
     }
 
     fn allocates(&self, value: Value, ir: &Ir) -> bool {
-        self.allocates && value.position(ir) >= self.tensor_destinations(ir, value.owner(ir)).count()
+        let is_further = || self.tensor_destinations(ir, value.owner(ir)).nth(value.position(ir)).is_none();
+        (self.allocates || self.appends_results) && is_further()
     }
 
     fn is_elementwise(&self, read: Use, write: Use, cx: &dyn Analysis) -> bool {
@@ -173,8 +130,8 @@ impl Bufferizable for Model {
     }
 
     fn bufferize(&self, op: Op, rw: &mut BufferRewriter) -> Result<()> {
-        let (destinations, after): (SmallVec<[Use; 2]>, _) =
-            (self.tensor_destinations(rw, op).collect(), InsertPoint::after(rw, op));
+        let destinations: HashMap<Use, usize> = self.tensor_destinations(rw, op).zip(0..).collect();
+        let after = InsertPoint::after(rw, op);
         for slot in op.slots(rw) {
             if !slot.get(rw).ty(rw).is_tensor() {
                 continue;
@@ -185,7 +142,7 @@ impl Bufferizable for Model {
                 given = contiguous(rw, slot, self.access_to(rw, slot) != Access::Write)?;
             }
             rw.set_operand(slot, given);
-            if let Some(index) = destinations.iter().position(|&it| it == slot) {
+            if let Some(&index) = destinations.get(&slot) {
                 let (result, rw) = (op.result(rw, index), &mut rw.moved(after));
                 // Later ops count on finding the result in the destination's own buffer.
                 if given != own && rw.uncast(given) != rw.uncast(own) {
@@ -194,7 +151,11 @@ impl Bufferizable for Model {
                 rw.set_buffer(result, own);
             }
         }
-        let kept: SmallVec<[usize; 2]> = (destinations.len()..op.results(rw).len()).collect();
+        let mut kept: SmallVec<[usize; 2]> = (destinations.len()..op.results(rw).len()).collect();
+        if self.appends_results {
+            append_results(rw, op, &kept)?;
+            kept.retain(|&mut index| !op.result(rw, index).ty(rw).is_tensor());
+        }
         rw.select_results(op, &kept);
         for index in 0..kept.len() {
             let result = op.result(rw, index);
@@ -207,6 +168,31 @@ impl Bufferizable for Model {
         }
         Ok(())
     }
+}
+
+/// Gives each tensor among these `results` of `op` a new buffer, as a further operand. The last `index` operands are their
+/// dynamic sizes.
+fn append_results(rw: &mut BufferRewriter, op: Op, results: &[usize]) -> Result<()> {
+    let results = results.iter().map(|&index| op.result(rw, index));
+    let tensors: Vec<Value> = results.filter(|result| result.ty(rw).is_tensor()).collect();
+    let mut operands = op.operands(rw).to_vec();
+    let mut sizes: Vec<Value> = operands.iter().copied().filter(|operand| operand.ty(rw).is_index()).collect();
+    let needed: usize = tensors.iter().map(|tensor| tensor.ty(rw).dynamic_dims()).sum();
+    let mut sizes = sizes.drain(sizes.len() - needed..);
+    for &tensor in &tensors {
+        let ty = rw.options().new_buffer_type(rw, op, tensor.ty(rw))?;
+        let buffer = rw.allocate(ty, &sizes.by_ref().take(ty.dynamic_dims()).collect::<Vec<_>>())?;
+        operands.push(buffer);
+        let after = InsertPoint::after(rw, op);
+        rw.moved(after).set_buffer(tensor, buffer);
+    }
+    rw.set_operands(op, &operands);
+    if let Some(segments) = segment_sizes(rw, op) {
+        let mut segments: Vec<i32> = segments.into_iter().map(|size| size as i32).collect();
+        segments.last_mut().into_iter().for_each(|last| *last += tensors.len() as i32);
+        rw.set_property(op, SEGMENTS, Attr::i32_array(&segments));
+    }
+    Ok(())
 }
 
 /// The buffer of `operand` with the identity layout, or else a temporary of its sizes.
