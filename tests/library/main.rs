@@ -1,6 +1,7 @@
 //! The library as other people use it: from Rust, and through op models.
 
 mod api;
+mod bytecode_layouts;
 mod defaults;
 mod extension_points;
 mod manual;

@@ -17,10 +17,35 @@ pub const PIPELINES: &[&str] = &[
      buffer-deallocation-simplification,convert-bufferization-to-memref,optimize-allocation-liveness,plan-memory",
 ];
 
-pub fn parse(text: &str) -> Result<Ir, tenbuf::Error> {
+fn lenient() -> ParseOptions {
     let mut options = ParseOptions::default();
     options.allow_unregistered = true;
-    tenbuf::parse_with("<mutant>", text, &options)
+    options
+}
+
+pub fn parse(text: &str) -> Result<Ir, tenbuf::Error> {
+    tenbuf::parse_with("<mutant>", text, &lenient())
+}
+
+pub fn read(bytes: &[u8]) -> Result<Ir, tenbuf::Error> {
+    tenbuf::read("<mutant>", bytes.to_vec(), &lenient())
+}
+
+/// Any bytes are refused with a message, or are read and can be written in both forms. Returns whether they are read.
+pub fn read_and_write(bytes: &[u8]) -> bool {
+    match read(bytes) {
+        Ok(ir) => {
+            ir.print(&PrintOptions::default());
+            if let Ok(bytecode) = ir.to_bytecode() {
+                read(&bytecode.to_vec()).unwrap_or_else(|error| panic!("what was written cannot be read: {error}"));
+            }
+            true
+        }
+        Err(error) => {
+            assert!(error.to_string().contains("error: "));
+            false
+        }
+    }
 }
 
 /// What is read can be printed in both forms, and read again.

@@ -3,6 +3,7 @@
 //! `MUTANTS` sets how many are made of each program, and `MUTATE` names another folder of programs than `golden`.
 //! Mutants that fail are kept in `target/tmp/mutants`.
 
+mod bytecode;
 mod exercise;
 mod mutate;
 
@@ -20,10 +21,14 @@ fn programs(directory: &Path) -> Vec<PathBuf> {
     entries.into_iter().flat_map(expand).filter(|path| path.extension().is_some_and(|it| it == "mlir")).collect()
 }
 
+fn mutants_of_each() -> usize {
+    env::var("MUTANTS").map_or(8, |count| count.parse().unwrap())
+}
+
 /// Each mutant, with a name.
 fn mutants() -> impl Iterator<Item = (String, String)> {
     let directory = env::var_os("MUTATE").map_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("golden"), PathBuf::from);
-    let count = env::var("MUTANTS").map_or(8, |count| count.parse().unwrap());
+    let count = mutants_of_each();
     programs(&directory).into_iter().enumerate().flat_map(move |(index, path)| {
         let text = fs::read_to_string(&path).unwrap();
         let code: Vec<&str> = text.lines().map(|line| line.split("//").next().unwrap()).collect();

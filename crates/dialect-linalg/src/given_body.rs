@@ -16,7 +16,7 @@ pub(crate) fn check(ir: &mut Ir, op: Op, given: Block) -> Result<()> {
         return Ok(());
     }
     let attrs = op.attrs(ir);
-    payload::expand(ir, op);
+    payload::add_body(ir, op);
     let own = op.entry(ir, 0);
     let is_same = Comparison { ir, given, own, known: HashSet::new() }.blocks();
     ir.set_regions(op, &[]);

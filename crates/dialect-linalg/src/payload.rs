@@ -1,10 +1,10 @@
 //! The scalar computation that a named op implies.
 //!
-//! It is first planned from the element types alone. The verifier stops there; [`expand`] goes on to build it.
+//! It is first planned from the element types alone. The verifier stops there; [`add_body`] goes on to build it.
 
 use tenbuf_ir::decl::*;
 use tenbuf_ir::smallvec::SmallVec;
-use tenbuf_ir::{InsertPoint, registry};
+use tenbuf_ir::{InsertPoint, Loc, registry};
 
 use crate::nest::{Loops, Nest};
 use crate::structured::element;
@@ -299,15 +299,32 @@ pub(crate) fn verify(ir: &Ir, view: Structured) -> Result<()> {
     Plan::of(ir, view).map(drop).map_err(|message| view.op().error(ir, message))
 }
 
-/// Gives a verified named op its region, unless it has one.
+/// Gives a verified named op its region, unless it has one. The ops in it have the location of `op`.
+pub(crate) fn add_body(ir: &mut Ir, op: Op) {
+    build_body(ir, op, op.loc(ir), |_, _| Loc::UNKNOWN);
+}
+
+/// As [`add_body`], for the generic form. MLIR gives no locations to the body of an op that computes.
 pub(crate) fn expand(ir: &mut Ir, op: Op) {
+    build_body(ir, op, Loc::UNKNOWN, |_, _| Loc::UNKNOWN);
+}
+
+/// The same for an op that only moves elements, each of which has the location of its operand.
+pub(crate) fn expand_move(ir: &mut Ir, op: Op) {
+    build_body(ir, op, op.loc(ir), |ir, operand| operand.loc(ir));
+}
+
+fn build_body(ir: &mut Ir, op: Op, loc: Loc, loc_of_element: fn(&Ir, Value) -> Loc) {
     if !op.regions(ir).is_empty() {
         return;
     }
     let view = Structured::known(ir, op);
     let (plan, result) = Plan::of(ir, view).expect("a verified op has a payload");
-    let (region, count, loc) = (ir.new_region(), op.operands(ir).len(), op.loc(ir));
-    let block = ir.add_block(region, &plan.types[..count]);
+    let region = ir.new_region();
+    let block = ir.add_block(region, &[]);
+    for (operand, &ty) in op.operands(ir).to_vec().into_iter().zip(&plan.types) {
+        ir.add_argument(block, ty, loc_of_element(ir, operand));
+    }
     ir.set_regions(op, &[region]);
     let arguments = block.arguments(ir).to_vec();
     let b = &mut Builder::new(ir, InsertPoint::End(block), loc);

@@ -77,7 +77,7 @@ fn generalize(ir: &mut Ir, op: Op) {
     let view = Structured::known(ir, op);
     let iterators: Vec<Attr> = view.iterators(ir).iter().copied().map(IteratorType::make).collect();
     let segments = [view.inputs(ir).len() as i32, view.outputs(ir).len() as i32];
-    op.kind(ir).expand(ir, op);
+    crate::payload::add_body(ir, op);
     let attrs = op.discardable_attrs(ir).without("linalg.memoized_indexing_maps");
     let attrs = attrs.with("iterator_types", Attr::array(&iterators));
     ir.set_kind(op, Generic::kind());

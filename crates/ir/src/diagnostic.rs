@@ -120,7 +120,8 @@ fn render_one(out: &mut String, source: &Source, loc: Loc, label: &dyn fmt::Disp
     /// How many bytes of a long line are shown on each side of the caret.
     const WINDOW: usize = 120;
     let (line, column) = loc.offset().map_or((0, 0), |offset| source.line_col(offset));
-    let _ = writeln!(out, "{}:{line}:{column}: {label}: {message}", source.name());
+    let file = loc.offset().map_or(source.name(), |offset| source.file_at(offset)).replace(char::is_control, " ");
+    let _ = writeln!(out, "{file}:{line}:{column}: {label}: {message}");
     let text = source.line_text(line);
     if text.is_empty() {
         return;

@@ -1,13 +1,14 @@
 //! Process-wide tables that keep one copy of each distinct value.
 //!
-//! **Invariant:** equal values get one address, so handles compare and hash by address. Nothing is ever freed.
+//! **Invariant:** equal values get one address, so handles compare and hash by address. Nothing is ever freed, but
+//! for the contents of large constants: see [`WeightScope`](crate::WeightScope).
 //!
 //! **Cost:** one hash and one short lock. A look-up that hits does not allocate.
 
 use std::hash::{BuildHasher, Hash};
 use std::sync::{Mutex, PoisonError};
 
-use bumpalo::Bump;
+use bumpalo_herd::{Herd, Member};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use once_cell::sync::Lazy;
 
@@ -16,13 +17,12 @@ const SHARDS: usize = 16;
 /// The hasher of every table.
 pub(crate) static HASHER: Lazy<DefaultHashBuilder> = Lazy::new(DefaultHashBuilder::default);
 
-thread_local! {
-    /// Where this thread puts what lives for ever. The pieces are small, and `malloc` would pad each.
-    static FOREVER: &'static Bump = Box::leak(Box::default());
-}
+static ARENAS: Lazy<Herd> = Lazy::new(Herd::new);
 
-fn forever() -> &'static Bump {
-    FOREVER.with(|&arena| arena)
+thread_local! {
+    /// Where this thread puts what lives for ever. The pieces are small, and `malloc` would pad each. When the thread
+    /// ends, the next one goes on with it.
+    static FOREVER: Member<'static> = ARENAS.get();
 }
 
 pub(crate) struct Interner<T: 'static> {
@@ -35,14 +35,20 @@ impl<T> Interner<T> {
     }
 
     /// The stored value that `matches`, or else a new one from `make`, which must not use this table.
-    pub(crate) fn intern(&self, key: impl Hash, matches: impl Fn(&T) -> bool, make: impl FnOnce() -> T) -> &'static T {
+    pub(crate) fn intern(
+        &self,
+        key: impl Hash,
+        matches: impl Fn(&'static T) -> bool,
+        make: impl FnOnce() -> T,
+    ) -> &'static T {
         let hash = HASHER.hash_one(key);
         // The table itself uses the lowest and the highest bits.
         let mut table = self.shards[(hash >> 40) as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&(_, found)) = table.find(hash, |&(other, value)| other == hash && matches(value)) {
             return found;
         }
-        let value = forever().alloc(make());
+        let value = make();
+        let value: &'static T = FOREVER.with(|arena| arena.alloc(value));
         table.insert_unique(hash, (hash, value), |entry| entry.0);
         value
     }
@@ -50,12 +56,12 @@ impl<T> Interner<T> {
 
 /// A copy of `items` that lives for ever.
 pub(crate) fn leak<T: Clone>(items: &[T]) -> &'static [T] {
-    forever().alloc_slice_clone(items)
+    FOREVER.with(|arena| arena.alloc_slice_clone(items))
 }
 
 /// A copy of `text` that lives for ever.
 pub(crate) fn leak_str(text: &str) -> &'static str {
-    forever().alloc_str(text)
+    FOREVER.with(|arena| arena.alloc_str(text))
 }
 
 /// How deep and how large a value is as a tree, that is, with shared parts counted each time.

@@ -19,6 +19,7 @@ mod budget;
 pub mod bufferize;
 mod builder;
 pub mod builtin;
+pub mod bytecode;
 mod call_graph;
 mod cfg;
 pub mod decl;
@@ -41,7 +42,7 @@ mod types;
 mod verify;
 
 pub use affine::{AffineExpr, AffineKind, AffineMap, AffineOp, IntegerSet};
-pub use attr::{Attr, AttrKind, Dense, DialectItem, DialectSyntax, Dict, Location};
+pub use attr::{Attr, AttrKind, Dense, DialectItem, DialectSyntax, Dict, Location, WeightScope};
 pub use budget::Budget;
 pub use builder::{Builder, Draft};
 pub use call_graph::{CallGraph, Cycle};

@@ -3,6 +3,7 @@
 //! **Cost:** a place is a byte offset. The table of lines is built when a line number is first asked for.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
@@ -43,17 +44,62 @@ impl Default for Loc {
     }
 }
 
-/// A named input text.
+/// What stands for the text of bytecode, once that has been read.
+pub(crate) struct Outline {
+    /// A line for each op and block argument, with the name of the op.
+    pub(crate) text: String,
+    /// For each line: the file, line and column that its location names.
+    pub(crate) places: Vec<Option<(&'static str, u32, u32)>>,
+}
+
+/// A named input: text, or bytecode.
 pub struct Source {
     name: String,
     text: String,
+    bytecode: Option<Box<dyn AsRef<[u8]> + Send + Sync + UnwindSafe + RefUnwindSafe>>,
+    pub(crate) outline: OnceCell<Outline>,
     line_starts: OnceCell<Vec<u32>>,
 }
 
 impl Source {
     /// The input `text`, called `name` in diagnostics.
     pub fn new(name: impl Into<String>, text: String) -> Arc<Source> {
-        Arc::new(Source { name: name.into(), text, line_starts: OnceCell::new() })
+        Arc::new(Source {
+            name: name.into(),
+            text,
+            bytecode: None,
+            outline: OnceCell::new(),
+            line_starts: OnceCell::new(),
+        })
+    }
+
+    /// The input `bytes`, which are MLIR bytecode. Its weights are never copied, so it may be a mapped file.
+    pub fn from_bytecode(
+        name: impl Into<String>,
+        bytes: impl AsRef<[u8]> + Send + Sync + UnwindSafe + RefUnwindSafe + 'static,
+    ) -> Arc<Source> {
+        let (outline, line_starts) = Default::default();
+        Arc::new(Source {
+            name: name.into(),
+            text: String::new(),
+            bytecode: Some(Box::new(bytes)),
+            outline,
+            line_starts,
+        })
+    }
+
+    /// The input, if it is bytecode.
+    pub fn bytecode(&self) -> Option<&[u8]> {
+        self.bytecode.as_deref().map(AsRef::as_ref)
+    }
+
+    /// The name of the file that `offset` is in. For bytecode, that is what the location there says.
+    pub fn file_at(&self, offset: u32) -> &str {
+        self.place_in_outline(offset).map_or(&self.name, |(file, ..)| file)
+    }
+
+    fn place_in_outline(&self, offset: u32) -> Option<(&'static str, u32, u32)> {
+        *self.outline.get()?.places.get(self.line_starts().partition_point(|&start| start <= offset) - 1)?
     }
 
     /// The name for diagnostics.
@@ -61,20 +107,24 @@ impl Source {
         &self.name
     }
 
-    /// The whole text.
+    /// The whole text. Bytecode has a stand-in, with the name of each op at its offset.
     pub fn text(&self) -> &str {
-        &self.text
+        self.outline.get().map_or(&self.text, |outline| &outline.text)
     }
 
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
-            let later = self.text.match_indices('\n').map_while(|(at, _)| u32::try_from(at + 1).ok());
+            let later = self.text().match_indices('\n').map_while(|(at, _)| u32::try_from(at + 1).ok());
             std::iter::once(0).chain(later).collect()
         })
     }
 
-    /// The line and the column, in bytes, of `offset`. Both count from one.
+    /// The line and the column, in bytes, of `offset`. Both count from one. For bytecode they are those that the location
+    /// there says, or zero.
     pub fn line_col(&self, offset: u32) -> (u32, u32) {
+        if self.bytecode.is_some() {
+            return self.place_in_outline(offset).map_or((0, 0), |(_, line, column)| (line, column));
+        }
         let starts = self.line_starts();
         let line = starts.partition_point(|&start| start <= offset);
         (line as u32, (offset - starts[line - 1]).saturating_add(1))
@@ -82,6 +132,9 @@ impl Source {
 
     /// The text of line number `line`, without its end; empty if there is no such line.
     pub(crate) fn line_text(&self, line: u32) -> &str {
+        if self.bytecode.is_some() {
+            return "";
+        }
         let start = self.line_starts().get((line as usize).wrapping_sub(1));
         start.and_then(|&start| self.text[start as usize..].lines().next()).unwrap_or("")
     }

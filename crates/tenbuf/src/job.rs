@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tenbuf_bufferization::{Report, explain, origin};
 use tenbuf_ir::pass::{Observer, PassContext};
-use tenbuf_ir::{Diagnostic, Ir, Loc, ParseOptions, PrintOptions, Severity, Source};
+use tenbuf_ir::{Diagnostic, Ir, Loc, ParseOptions, PrintOptions, Severity, Source, WeightScope};
 
 use crate::{Error, Pipeline};
 
@@ -32,6 +32,8 @@ pub struct Job {
     pub parse: ParseOptions,
     /// How text is printed.
     pub print: PrintOptions,
+    /// Whether the output is bytecode instead.
+    pub emit_bytecode: bool,
     /// Whether to describe the buffers and copies of the output. It costs further runs of the pipeline.
     pub report: bool,
     /// Whether to do all the work on the calling thread.
@@ -44,6 +46,8 @@ pub struct Job {
 pub struct Outcome {
     /// The transformed module. It is there unless the last of the `messages` is an error.
     pub output: Option<Vec<u8>>,
+    /// Whether the input could be read as a module. One that could not may be readable in another form.
+    pub was_read: bool,
     /// The warnings and remarks in order, then the error, if any.
     pub messages: Vec<Message>,
     /// The buffers and copies of the output, if they were asked for.
@@ -82,7 +86,7 @@ pub struct Note {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Place {
-    /// The name of the input.
+    /// The name of the input or, for bytecode, of the file that the location names.
     pub file: String,
     /// The line, from one.
     pub line: u32,
@@ -108,44 +112,33 @@ impl Job {
         self.parse.catalog = Some(Arc::new(models));
     }
 
-    /// Reads and verifies `input`, runs the pipeline, and verifies and writes the result.
-    /// `name` stands for the input in messages.
+    /// Reads and verifies `input`, which is text or bytecode, runs the pipeline, and verifies and writes the result.
+    /// `name` stands for the input in messages. The input and its weights are freed with the outcome, at the latest.
     pub fn run(&self, name: &str, input: Vec<u8>) -> Outcome {
+        let _weights = WeightScope::open();
         self.try_run(name, input).unwrap_or_else(|error| Outcome::failed(Message::from(&error)))
     }
 
     /// Returns the faults that are found before there is a module.
     fn try_run(&self, name: &str, input: Vec<u8>) -> Result<Outcome, Error> {
         let pipeline = Pipeline::parse(&self.pipeline)?;
-        let mut ir = self.read(name, input)?;
+        let source = crate::source_of(name, input)?;
+        let mut ir = Ir::parse(&source, &self.parse).map_err(|error| Error::located(error, &source))?;
         let mut cx = PassContext::new();
         cx.allow_threads(!self.single_threaded);
 
-        let mut outcome = Outcome::default();
-        let verdict = self.transform(&mut ir, &pipeline, &mut cx);
+        let mut outcome = Outcome { was_read: true, ..Outcome::default() };
+        let verdict = self.transform(&mut ir, &pipeline, &mut cx).and_then(|report| Ok((report, self.write(&ir)?)));
         let mut diagnostics = cx.take_diagnostics();
         match verdict {
-            Ok(report) => {
+            Ok((report, output)) => {
                 outcome.report = report;
-                outcome.output = Some(self.write(&ir));
+                outcome.output = Some(output);
             }
             Err(error) => diagnostics.push(error),
         }
         outcome.messages = diagnostics.iter().map(|it| Message::new(it, ir.source(), Some(&ir))).collect();
         Ok(outcome)
-    }
-
-    fn read(&self, name: &str, input: Vec<u8>) -> Result<Ir, Error> {
-        let mut text = String::from_utf8(input).map_err(|fault| {
-            let at = u32::try_from(fault.utf8_error().valid_up_to()).map_or(Loc::UNKNOWN, Loc::at);
-            let source = Source::new(name, String::from_utf8_lossy(fault.as_bytes()).into_owned());
-            Error::located(Diagnostic::error(at, "the input is not UTF-8 text"), &source)
-        })?;
-        if text.starts_with('\u{feff}') {
-            text.remove(0);
-        }
-        let source = Source::new(name, text);
-        Ir::parse(&source, &self.parse).map_err(|error| Error::located(error, &source))
     }
 
     fn transform(&self, ir: &mut Ir, pipeline: &Pipeline, cx: &mut PassContext) -> tenbuf_ir::Result<Option<Report>> {
@@ -160,8 +153,8 @@ impl Job {
         Ok(None)
     }
 
-    fn write(&self, ir: &Ir) -> Vec<u8> {
-        ir.print(&self.print).to_string().into_bytes()
+    fn write(&self, ir: &Ir) -> tenbuf_ir::Result<Vec<u8>> {
+        Ok(if self.emit_bytecode { ir.to_bytecode()?.to_vec() } else { ir.print(&self.print).to_string().into_bytes() })
     }
 }
 
@@ -184,7 +177,12 @@ impl Message {
     pub(crate) fn new(diagnostic: &Diagnostic, source: &Arc<Source>, module: Option<&Ir>) -> Self {
         let place = |loc: Loc| {
             let (line, column) = source.line_col(loc.offset()?);
-            Some(Place { file: source.name().into(), line, column, origin: module.and_then(|ir| origin(ir, loc)) })
+            Some(Place {
+                file: source.file_at(loc.offset()?).into(),
+                line,
+                column,
+                origin: module.and_then(|ir| origin(ir, loc)),
+            })
         };
         let note = |(loc, text): &(Loc, String)| Note { text: text.clone(), place: place(*loc) };
         Message {

@@ -41,6 +41,7 @@ mod op_models;
 mod opt;
 #[cfg(all(feature = "eval", feature = "opt"))]
 mod runner;
+mod tosa;
 mod upstream_ops;
 
 pub use error::Error;
@@ -60,8 +61,10 @@ pub use tenbuf_ir::pass::Pipeline;
 #[cfg(feature = "prove")]
 pub use tenbuf_prove as prove;
 
+use std::sync::Arc;
+
 use tenbuf_ir::pass::PassContext;
-use tenbuf_ir::{Diagnostic, ParseOptions, PrintOptions, Source};
+use tenbuf_ir::{Diagnostic, ParseOptions, PrintOptions, Source, WeightScope};
 
 /// The pipeline that [`bufferize`] runs: tensors become buffers, also in signatures, and the buffers are freed.
 pub const DEFAULT_PIPELINE: &str = "one-shot-bufferize{bufferize-function-boundaries},buffer-deallocation-pipeline";
@@ -82,6 +85,7 @@ pub fn bufferize(text: impl Into<String>) -> Result<String, Error> {
 /// ```
 pub fn run(text: impl Into<String>, pipeline: &str) -> Result<String, Error> {
     let pipeline = Pipeline::parse(pipeline)?;
+    let _weights = WeightScope::open();
     transform_and_print(parse("<input>", text)?, &pipeline)
 }
 
@@ -108,9 +112,37 @@ pub fn parse(name: &str, text: impl Into<String>) -> Result<Ir, Error> {
 /// assert!(tenbuf::parse_with("model.mlir", r#""npu.reset"() : () -> ()"#, &options).is_ok());
 /// ```
 pub fn parse_with(name: &str, text: impl Into<String>, options: &ParseOptions) -> Result<Ir, Error> {
-    let source = Source::new(name, text.into());
-    let parsed = Ir::parse(&source, options).and_then(|ir| ir.verify().map(|()| ir));
-    parsed.map_err(|diagnostic| Error::located(diagnostic, &source))
+    parse_source(&Source::new(name, text.into()), options)
+}
+
+/// As [`parse_with`], for bytes that are bytecode or UTF-8 text. [`Ir::to_bytecode`] writes bytecode.
+///
+/// ```
+/// # fn main() -> Result<(), tenbuf::Error> {
+/// let bytecode = tenbuf::parse("model.mlir", "func.func private @f()")?.to_bytecode().unwrap().to_vec();
+/// let module = tenbuf::read("model.mlirbc", bytecode, &Default::default())?;
+/// assert!(module.print(&Default::default()).to_string().contains("@f()"));
+/// # Ok(()) }
+/// ```
+pub fn read(name: &str, bytes: Vec<u8>, options: &ParseOptions) -> Result<Ir, Error> {
+    parse_source(&source_of(name, bytes)?, options)
+}
+
+fn source_of(name: &str, bytes: Vec<u8>) -> Result<Arc<Source>, Error> {
+    if ir::bytecode::is_bytecode(&bytes) {
+        return Ok(Source::from_bytecode(name, bytes));
+    }
+    let text = String::from_utf8(bytes).map_err(|fault| {
+        let at = u32::try_from(fault.utf8_error().valid_up_to()).map_or(ir::Loc::UNKNOWN, ir::Loc::at);
+        let source = Source::new(name, String::from_utf8_lossy(fault.as_bytes()).into_owned());
+        Error::located(Diagnostic::error(at, "the input is neither bytecode nor UTF-8 text"), &source)
+    })?;
+    Ok(Source::new(name, text))
+}
+
+fn parse_source(source: &Arc<Source>, options: &ParseOptions) -> Result<Ir, Error> {
+    let parsed = Ir::parse(source, options).and_then(|ir| ir.verify().map(|()| ir));
+    parsed.map_err(|diagnostic| Error::located(diagnostic, source))
 }
 
 /// Verifies a module, runs a pipeline on it, verifies the result, and returns the passes' warnings and remarks.
@@ -137,6 +169,7 @@ pub fn run_on(ir: &mut Ir, pipeline: &Pipeline) -> Result<Vec<Diagnostic>, Error
 /// ```
 #[cfg(feature = "eval")]
 pub fn execute(text: impl Into<String>) -> Result<String, Error> {
+    let _weights = WeightScope::open();
     let (ir, mut printed) = (parse("<input>", text)?, Vec::new());
     let outcome = interp::run(&ir, &interp::RunOptions::default(), &mut printed).outcome;
     outcome.map_err(|fault| Error::located(fault.diagnostic, ir.source()))?;

@@ -36,7 +36,8 @@ const KEEP: &str = "acc.attach acc.cache acc.copyin acc.copyout acc.create acc.d
     gpu.create_2to4_spmat gpu.create_bsr gpu.create_coo gpu.create_coo_aos gpu.create_csc gpu.create_csr \
     gpu.create_dn_tensor gpu.return gpu.set_csr_pointers gpu.yield mpi.irecv mpi.isend nvgpu.device_async_copy \
     nvgpu.tma.async.load nvgpu.tma.async.store nvgpu.tma.create.descriptor nvgpu.warpgroup.generate.descriptor \
-    nvvm.inline_ptx omp.allocate_dir omp.map.info omp.ordered omp.scan omp.threadprivate omp.yield ptr.from_ptr \
+    nvvm.inline_ptx omp.allocate_dir omp.declare_mapper.info omp.target_enter_data omp.target_exit_data omp.target_update \
+    omp.taskwait omp.map.info omp.ordered omp.scan omp.threadprivate omp.yield ptr.from_ptr \
     ptr.get_metadata ptr.load ptr.store ptr.to_ptr xegpu.create_mem_desc xegpu.create_nd_tdesc xegpu.create_tdesc";
 
 /// These run their regions, one run at a time, before they end.

@@ -97,7 +97,7 @@ impl Writer<'_> {
     fn location(&self, loc: Loc) -> Value {
         let Some((line, column)) = self.part.line_col(loc) else { return Value::Null };
         let mut value =
-            json!({ "file": self.part.source.name(), "line": line, "column": column, "origin": self.part.origin(loc) });
+            json!({ "file": self.part.file(loc), "line": line, "column": column, "origin": self.part.origin(loc) });
         if let Some((text, _)) = self.excerpts.then(|| self.part.excerpt(loc)).flatten() {
             value["text"] = text.trim_start().into();
         }

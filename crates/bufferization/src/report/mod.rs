@@ -114,11 +114,19 @@ impl Part {
         Some(self.source.line_col(loc.offset()?))
     }
 
-    /// The part of the line of `loc` that is worth showing, and the byte at which `loc` is in it.
+    fn file(&self, loc: Loc) -> &str {
+        loc.offset().map_or(self.source.name(), |offset| self.source.file_at(offset))
+    }
+
+    /// The part of the line of `loc` that is worth showing, and the byte at which `loc` is in it. For bytecode it is the
+    /// name of the op.
     fn excerpt(&self, loc: Loc) -> Option<(String, usize)> {
         /// How many bytes of a long line are shown.
         const BEFORE: usize = 56;
         const WIDTH: usize = 112;
+        if self.source.bytecode().is_some() {
+            return Some((printable(self.source.text().get(loc.offset()? as usize..)?.lines().next()?), 0));
+        }
         let (text, at, column) = (self.source.text(), loc.offset()? as usize, self.line_col(loc)?.1 as usize);
         let (line_start, is_cut) = (at + 1 - column, column > BEFORE + 4);
         let start = if is_cut { text.ceil_char_boundary(at - BEFORE / 2) } else { line_start };

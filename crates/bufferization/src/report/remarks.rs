@@ -149,7 +149,7 @@ impl Page {
             }
         };
         let (line, column) = part.line_col(reason.loc).unwrap_or((0, 0));
-        let place = self.paint(BOLD, &format!("{}:{line}:{column}:", part.source.name()));
+        let place = self.paint(BOLD, &format!("{}:{line}:{column}:", printable(part.file(reason.loc))));
         let (severity, message) =
             (self.paint(REMARK, "remark:"), self.paint(BOLD, &format!("{what}, because {}", reason.because)));
         let _ = writeln!(self.text, "{place} {severity} {message}");

@@ -41,8 +41,15 @@ fn bytes_that_are_not_utf8_survive_in_strings() {
 }
 
 #[test]
-fn bytecode_gets_the_command_that_converts_it() {
-    opt(&[], b"ML\xefR\x0dMLIR22").fails_with("mlir-opt - | tenbuf-opt");
+fn bytecode_can_be_its_own_output_and_is_read_back() {
+    let directory = tempdir().unwrap();
+    fs::write(directory.path().join("a"), "module @m {}").unwrap();
+    for _ in 0..2 {
+        assert_eq!(opt_in(&directory, &["a", "--emit-bytecode", "-o=a"], "").output(), "");
+    }
+    assert!(fs::read(directory.path().join("a")).unwrap().starts_with(b"ML\xefR"));
+    assert_eq!(opt_in(&directory, &["a"], "").output(), PRINTED);
+    opt(&[], b"ML\xefR\x0dMLIR22").fails_with("the bytecode is damaged at byte 11: it ends too early");
 }
 
 #[test]

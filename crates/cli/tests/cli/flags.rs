@@ -19,7 +19,7 @@ fn mistakes_are_explained() {
         (&["--convert-to-llvm"], "| mlir-opt --convert-to-llvm"),
         (&["--pass-pipeline=builtin.module(convert-to-llvm)"], "| mlir-opt --convert-to-llvm"),
         (&["--pass-pipeline=builtin.module("], "missing closing `)`"),
-        (&["--emit-bytecode"], "| mlir-opt --emit-bytecode"),
+        (&["--emit-bytecode-version=1"], "| mlir-opt --emit-bytecode --emit-bytecode-version=1"),
         (&["-o"], "-o: needs a value"),
         (&["--verify-each=maybe"], "expected true or false"),
         (&["a.mlir", "b.mlir"], "more than one input file"),

@@ -29,7 +29,7 @@ impl Eval for NestModel {
     }
 
     fn prepare(&self, ir: &mut Ir, op: Op) {
-        op.kind(ir).expand(ir, op);
+        crate::payload::add_body(ir, op);
     }
 }
 

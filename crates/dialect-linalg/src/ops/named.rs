@@ -196,7 +196,7 @@ op! {
         print: |p, op| syntax::print_with_implied_results(p, op, Some("permutation")),
         verify: verify::structured,
         finish: payload::finish,
-        expand: payload::expand,
+        expand: payload::expand_move,
     }
 
     /// Repeats the input along the output's `dimensions`.
@@ -209,7 +209,7 @@ op! {
         print: |p, op| syntax::print_with_implied_results(p, op, Some("dimensions")),
         verify: verify::structured,
         finish: payload::finish,
-        expand: payload::expand,
+        expand: payload::expand_move,
     }
 }
 

@@ -4,33 +4,45 @@
 //!
 //! **Invariant:** if all elements are equal, only one is stored. Equal contents intern equal, however they were spelled.
 //!
-//! **Cost:** a large hex literal is checked and hashed, but neither copied nor decoded; it keeps its source alive.
+//! **Cost:** large contents are checked and hashed, but neither copied nor decoded. They keep their source alive, for ever
+//! or to the end of a [`WeightScope`](super::WeightScope).
 
 use std::borrow::Cow;
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::{Arc, PoisonError, RwLock};
 
-use super::hex::{HexSlice, digits_of};
-use super::{Attr, AttrKind};
+use super::blob::{Blob, CHUNK, digits_of};
+use super::{Attr, AttrKind, weights};
 use crate::Type;
 use crate::intern::{HASHER, Interner, handle};
 
 /// The fewest bytes that are left in the source rather than decoded.
 const LARGE: usize = 1024;
+/// The fewest bytes that a scope gives back. Less is smaller than the record that is kept of it.
+const WORTH_FREEING: usize = 128;
 
 /// The elements of a constant tensor or vector, in row-major order.
 #[derive(Clone, Copy)]
-pub struct Dense(&'static Node);
+pub struct Dense(pub(super) &'static Node);
 handle!(Dense);
 
-struct Node {
-    ty: Type,
-    data: Data,
+pub(super) struct Node {
+    pub(super) ty: Type,
+    /// How many bytes or strings are stored.
+    pub(super) stored_len: usize,
+    pub(super) contents: Contents,
 }
 
-enum Data {
+pub(super) enum Contents {
+    Fixed(Data),
+    /// There are none once the last scope that holds them has ended.
+    Weights(RwLock<Option<Arc<Data>>>),
+}
+
+pub(super) enum Data {
     Bytes(Box<[u8]>),
-    Hex(HexSlice),
+    InSource(Blob),
     /// The elements of a type that is no number.
     Strings(Box<[Attr]>),
 }
@@ -40,9 +52,9 @@ impl PartialEq for Data {
         match (self, other) {
             (Data::Bytes(a), Data::Bytes(b)) => a == b,
             (Data::Strings(a), Data::Strings(b)) => a == b,
-            (Data::Hex(a), Data::Hex(b)) => a.digits() == b.digits() || a.digits().eq_ignore_ascii_case(b.digits()),
-            (Data::Bytes(bytes), Data::Hex(hex)) | (Data::Hex(hex), Data::Bytes(bytes)) => {
-                **bytes == *hex.decode(0..hex.len())
+            (Data::InSource(a), Data::InSource(b)) => a.len() == b.len() && a.is_prefix_of(b),
+            (Data::Bytes(bytes), Data::InSource(blob)) | (Data::InSource(blob), Data::Bytes(bytes)) => {
+                **bytes == *blob.decode(0..blob.len())
             }
             _ => false,
         }
@@ -50,21 +62,29 @@ impl PartialEq for Data {
 }
 
 impl Data {
-    /// Large data is hashed as lower-case digits, which both of its forms give cheaply.
+    fn len(&self) -> usize {
+        match self {
+            Data::Bytes(bytes) => bytes.len(),
+            Data::InSource(blob) => blob.len(),
+            Data::Strings(strings) => strings.len(),
+        }
+    }
+
+    /// Large data is hashed as lower-case digits, which all of its forms give cheaply.
     fn fingerprint(&self) -> u64 {
         let mut state = HASHER.build_hasher();
         let mut digits = Vec::new();
         match self {
             Data::Strings(strings) => strings.hash(&mut state),
             Data::Bytes(bytes) if bytes.len() < LARGE => state.write(bytes),
-            Data::Bytes(bytes) => bytes.chunks(2048).for_each(|chunk| {
+            Data::Bytes(bytes) => bytes.chunks(CHUNK).for_each(|chunk| {
                 digits.clear();
                 digits.extend(chunk.iter().flat_map(|&byte| digits_of(byte)).map(|digit| digit | 0x20));
                 state.write(&digits);
             }),
-            Data::Hex(hex) => hex.digits().as_bytes().chunks(4096).for_each(|chunk| {
+            Data::InSource(blob) => blob.chunks(CHUNK).for_each(|chunk| {
                 digits.clear();
-                digits.extend(chunk.iter().map(|digit| digit | 0x20));
+                digits.extend(blob.digits(chunk).iter().map(|digit| digit | 0x20));
                 state.write(&digits);
             }),
         }
@@ -75,10 +95,24 @@ impl Data {
 impl Dense {
     fn intern(ty: Type, data: Data) -> Dense {
         static CONSTANTS: Interner<Node> = Interner::new();
-        let key = (ty, data.fingerprint());
+        let (key, stored_len) = ((ty, data.fingerprint()), data.len());
+        if stored_len >= WORTH_FREEING && !matches!(data, Data::Strings(_)) {
+            return weights::intern(ty, HASHER.hash_one(key), stored_len, data);
+        }
         let data = std::cell::RefCell::new(data);
-        let matches = |node: &Node| node.ty == ty && node.data == *data.borrow();
-        Dense(CONSTANTS.intern(key, matches, || Node { ty, data: data.replace(Data::Bytes(Box::default())) }))
+        let matches = |node: &'static Node| node.ty == ty && Dense(node).with_data(|known| *known == *data.borrow());
+        let contents = || Contents::Fixed(data.replace(Data::Bytes(Box::default())));
+        Dense(CONSTANTS.intern(key, matches, || Node { ty, stored_len, contents: contents() }))
+    }
+
+    pub(super) fn with_data<T>(self, read: impl FnOnce(&Data) -> T) -> T {
+        match &self.0.contents {
+            Contents::Fixed(data) => read(data),
+            Contents::Weights(slot) => {
+                let data = slot.read().unwrap_or_else(PoisonError::into_inner).clone();
+                read(&data.expect("a constant is not used after its `WeightScope` has ended"))
+            }
+        }
     }
 
     /// The bytes that one element of type `element` takes, if it is a number.
@@ -94,16 +128,43 @@ impl Dense {
         Self::intern(ty, Data::Bytes(if splat { &bytes[..stride] } else { bytes }.into()))
     }
 
-    /// From the digits of one element, or of all.
-    pub(crate) fn from_hex(ty: Type, hex: HexSlice) -> Dense {
-        let stride = Self::stride(ty.element()).unwrap_or(0).min(hex.len());
-        let digits = hex.digits();
-        if digits[2 * stride..].eq_ignore_ascii_case(&digits[..digits.len() - 2 * stride]) {
-            Self::from_bytes(ty, &hex.decode(0..stride))
-        } else if hex.len() < LARGE {
-            Self::from_bytes(ty, &hex.decode(0..hex.len()))
+    /// From one element, or all, in the source.
+    pub(crate) fn from_blob(ty: Type, blob: Blob) -> Dense {
+        let stride = Self::stride(ty.element()).unwrap_or(0).min(blob.len());
+        if blob.skip(stride).is_prefix_of(&blob) {
+            Self::from_bytes(ty, &blob.decode(0..stride))
+        } else if blob.len() < LARGE {
+            Self::from_bytes(ty, &blob.decode(0..blob.len()))
         } else {
-            Self::intern(ty, Data::Hex(hex))
+            Self::intern(ty, Data::InSource(blob))
+        }
+    }
+
+    /// From one element, or all, as MLIR packs them: `i1`s are eight to a byte. None if it has neither size.
+    pub(crate) fn from_packed(ty: Type, blob: Blob) -> Option<Dense> {
+        let count = ty.element_count().and_then(|count| usize::try_from(count).ok());
+        if ty.element().bit_width() == Some(1) {
+            let packed = blob.decode(0..blob.len());
+            if let [all @ (0 | 0xFF)] = packed[..] {
+                return Some(Dense::from_bytes(ty, &[all & 1]));
+            }
+            let count = count.filter(|count| count.div_ceil(8) == packed.len())?;
+            return Some(Dense::from_bytes(
+                ty,
+                &(0..count).map(|at| packed[at / 8] >> (at % 8) & 1).collect::<Vec<_>>(),
+            ));
+        }
+        let stride = Dense::stride(ty.element())?;
+        (blob.len() == stride || Some(blob.len()) == count?.checked_mul(stride)).then(|| Dense::from_blob(ty, blob))
+    }
+
+    /// [`Dense::bytes`] as MLIR packs them.
+    pub(crate) fn packed(self) -> Cow<'static, [u8]> {
+        let bytes = self.bytes();
+        match self.ty().element().bit_width() {
+            Some(1) if self.is_splat() => Cow::Owned(vec![0xFF * (bytes[0] & 1)]),
+            Some(1) => bytes.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, bit| byte << 1 | bit & 1)).collect(),
+            _ => bytes,
         }
     }
 
@@ -135,11 +196,7 @@ impl Dense {
 
     /// How many bytes or strings are stored.
     pub(crate) fn stored_len(self) -> usize {
-        match &self.0.data {
-            Data::Bytes(bytes) => bytes.len(),
-            Data::Hex(hex) => hex.len(),
-            Data::Strings(strings) => strings.len(),
-        }
+        self.0.stored_len
     }
 
     /// Whether one value stands for all elements.
@@ -160,11 +217,11 @@ impl Dense {
         let (element, index) = (self.ty().element(), if self.is_splat() { 0 } else { index });
         let stride = Self::stride(element).unwrap_or(0);
         let range = index * stride..(index + 1) * stride;
-        match &self.0.data {
+        self.with_data(|data| match data {
             Data::Bytes(bytes) => Attr::unpack(element, &bytes[range]),
-            Data::Hex(hex) => Attr::unpack(element, &hex.decode(range)),
+            Data::InSource(blob) => Attr::unpack(element, &blob.decode(range)),
             Data::Strings(strings) => strings[index],
-        }
+        })
     }
 
     /// All elements, a splat's too.
@@ -172,28 +229,31 @@ impl Dense {
         (0..self.len()).map(move |index| self.get(index))
     }
 
-    /// The packed numbers; of a splat, just one. A large hex literal is decoded on each call.
+    /// The packed numbers; of a splat, just one. Large contents are copied on each call.
     pub fn bytes(self) -> Cow<'static, [u8]> {
-        match &self.0.data {
-            Data::Bytes(bytes) => Cow::Borrowed(bytes),
-            Data::Hex(hex) => Cow::Owned(hex.decode(0..hex.len())),
-            Data::Strings(_) => Cow::Borrowed(&[]),
+        if let Contents::Fixed(Data::Bytes(bytes)) = &self.0.contents {
+            return Cow::Borrowed(bytes);
         }
+        Cow::Owned(self.with_data(|data| match data {
+            Data::Bytes(bytes) => bytes.to_vec(),
+            Data::InSource(blob) => blob.decode(0..blob.len()).into_owned(),
+            Data::Strings(_) => Vec::new(),
+        }))
     }
 
-    /// The digits, if they are still in the source.
-    pub(crate) fn hex(self) -> Option<&'static HexSlice> {
-        if let Data::Hex(hex) = &self.0.data { Some(hex) } else { None }
+    /// The contents, if they are still in the source.
+    pub(crate) fn blob(self) -> Option<Blob> {
+        self.with_data(|data| if let Data::InSource(blob) = data { Some(blob.clone()) } else { None })
     }
 
     /// The same elements as a constant of type `ty`, which has the same element type and, unless this is a splat, count.
     pub fn reshape(self, ty: Type) -> Attr {
-        Attr::from(match &self.0.data {
+        Attr::from(self.with_data(|data| match data {
             _ if ty == self.ty() => self,
             Data::Bytes(bytes) => Self::from_bytes(ty, bytes),
-            Data::Hex(hex) => Self::from_hex(ty, hex.clone()),
+            Data::InSource(blob) => Self::from_blob(ty, blob.clone()),
             Data::Strings(strings) => Self::from_values(ty, strings),
-        })
+        }))
     }
 }
 

@@ -2,12 +2,13 @@
 //!
 //! **Invariant:** attributes are interned and normalised, so two are the same exactly when their handles are equal.
 
+pub(crate) mod blob;
 mod dense;
 mod dialect;
 mod dict;
-pub(crate) mod hex;
 mod location;
 pub(crate) mod number;
+mod weights;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -17,6 +18,7 @@ pub use dict::Dict;
 pub use location::Location;
 use num_bigint::BigInt;
 use once_cell::sync::Lazy;
+pub use weights::WeightScope;
 
 use crate::intern::{Extent, Interner, handle, leak};
 use crate::{AffineMap, Ident, IntegerSet, Type};

@@ -208,6 +208,11 @@ impl Ir {
         &self.resources
     }
 
+    /// The same, to [merge](Resources::merge) those of another module.
+    pub fn resources_mut(&mut self) -> &mut Resources {
+        &mut self.resources
+    }
+
     /// The `loc(...)` that the source gave for `loc`, if any.
     pub fn explicit_location(&self, loc: Loc) -> Option<Attr> {
         self.locations.get((loc.explicit as usize).checked_sub(1)?).copied()

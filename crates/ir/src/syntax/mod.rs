@@ -3,6 +3,7 @@
 mod bindings;
 mod function;
 mod names;
+pub(crate) mod op_names;
 mod parse_op;
 mod parse_parts;
 mod print_op;
@@ -16,7 +17,7 @@ pub use print_op::{OpPrinter, RegionStyle};
 pub use scope::Operand;
 
 /// The attribute that holds the `<{..}>` of an op that nobody declares. No text can spell this name.
-const PROPERTIES: &str = "";
+pub(crate) const PROPERTIES: &str = "";
 
 impl crate::Op {
     /// The attribute called `name`, or else the property of that name of an op that is not declared.

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::op_names::{add_properties, find, kind_of_name, unknown_op};
 use super::scope::Scopes;
-use super::{Argument, Operand, PROPERTIES};
+use super::{Argument, Operand};
 use crate::builtin::ModuleOp;
 use crate::decl::Trait;
 use crate::limits::MAX_REGION_DEPTH;
 use crate::text::Parser;
 use crate::{
-    Attr, Block, Diagnostic, InsertPoint, Ir, Loc, Op, OpKind, OpState, Region, Result, Source, closest, registry,
-    with_stack,
+    Block, Diagnostic, InsertPoint, Ir, Loc, Op, OpKind, OpState, Region, Result, Source, registry, with_stack,
 };
 
 /// How to read a module.
@@ -26,16 +26,7 @@ pub struct ParseOptions {
     pub catalog: Option<Arc<dyn registry::Catalog>>,
 }
 
-/// Dialects that `mlir-opt` knows. Their ops need no flag there, so in generic form they need none here.
-const UPSTREAM_DIALECTS: &str = "acc amdgpu amx arm_neon arm_sme arm_sve async dlti emitc gpu irdl llvm mpi nvgpu nvvm omp \
-    pdl pdl_interp ptr quant rocdl shard smt sparse_tensor spirv tosa transform wasmssa x86vector xegpu xevm";
-/// The dialects that admit, in generic form, ops that they do not declare.
-const OPEN_DIALECTS: &str = "shape";
-
-/// Dialects that have a tenbuf crate, which a program may not have linked.
-const OWN_DIALECTS: &str = "affine arith async bufferization cf complex func index linalg math memref ml_program scf shape sparse_tensor tensor ub vector";
-
-type ParseFn = fn(&mut OpParser, &mut OpState) -> Result<()>;
+pub(super) type ParseFn = fn(&mut OpParser, &mut OpState) -> Result<()>;
 
 /// Reads ops. It derefs to the [`Parser`] for tokens, types and attributes.
 pub struct OpParser<'a> {
@@ -65,14 +56,30 @@ impl DerefMut for OpParser<'_> {
 }
 
 impl Ir {
-    /// Reads a module. Call [`Ir::verify`] before anything else is done with it.
+    /// Makes the one op that was read the root, if it is a module.
+    pub(crate) fn unwrap_sole_module(&mut self) {
+        let top = self.root.entry(self, 0);
+        if let Some(only) = top.first(self).filter(|op| op.next(self).is_none() && op.is::<ModuleOp>(self)) {
+            self.detach(only);
+            self.root = only;
+        } else {
+            // As in MLIR, a module that is only implied is at line zero.
+            self.locations.push(crate::Attr::file_location(self.source().name(), 0, 0));
+            self.set_loc(self.root, Loc { explicit: self.locations.len() as u32, ..Loc::UNKNOWN });
+        }
+    }
+
+    /// Reads a module, as text or bytecode. Call [`Ir::verify`] before anything else is done with it.
     pub fn parse(source: &Arc<Source>, options: &ParseOptions) -> Result<Ir> {
         Self::parse_range(source, 0..source.text().len(), options)
     }
 
-    /// Reads a module from a part of `source`.
+    /// Reads a module from a part of the text of `source`, or from all of its bytecode.
     pub fn parse_range(source: &Arc<Source>, range: Range<usize>, options: &ParseOptions) -> Result<Ir> {
         let _span = tracing::info_span!("parse").entered();
+        if source.bytecode().is_some() {
+            return crate::bytecode::read(source, options);
+        }
         if u32::try_from(range.end).is_err() {
             return Err(Diagnostic::error(Loc::at(0), "the input is larger than the limit of 4 GiB"));
         }
@@ -112,12 +119,8 @@ impl OpParser<'_> {
             let location = self.location()?;
             self.ir.locations.push(location);
         }
-        let mut ir = self.ir;
-        if let Some(only) = top.first(&ir).filter(|op| op.next(&ir).is_none() && op.is::<ModuleOp>(&ir)) {
-            ir.detach(only);
-            ir.root = only;
-        }
-        Ok(ir)
+        self.ir.unwrap_sole_module();
+        Ok(self.ir)
     }
 
     /// `loc`, with the `loc(..)` that may come next.
@@ -195,8 +198,8 @@ impl OpParser<'_> {
     fn custom_op(&mut self, loc: Loc) -> Result<OpState> {
         let written = self.keyword().map_err(|_| self.error("expected operation name in quotes"))?;
         let found = match written.contains('.') {
-            true => self.find(written, loc)?,
-            false => self.find(&[self.default_dialect, ".", written].concat(), loc)?,
+            true => find(written, loc)?,
+            false => find(&[self.default_dialect, ".", written].concat(), loc)?,
         };
         let Some((kind, old_parser)) = found else {
             return Err(unknown_op(written, loc, format!("custom op '{written}' is unknown"), true));
@@ -212,47 +215,9 @@ impl OpParser<'_> {
         Ok(state)
     }
 
-    /// The op that is, or was, called `name`, and the parser of its old form if it had one.
-    fn find(&self, name: &str, loc: Loc) -> Result<Option<(OpKind, Option<ParseFn>)>> {
-        if let Some(kind) = registry::find(name) {
-            return Ok(Some((kind, None)));
-        }
-        match registry::old_name(name) {
-            Some(old) if old.readable => Ok(registry::find(old.new).map(|kind| (kind, old.parse))),
-            Some(old) => {
-                Err(Diagnostic::error(loc, format!("'{name}' is from an older MLIR; it is now '{}'", old.new)))
-            }
-            None => Ok(None),
-        }
-    }
-
     fn generic_kind(&mut self, loc: Loc) -> Result<OpKind> {
         let name = self.string()?;
-        self.kind_of_name(&name, loc)
-    }
-
-    fn kind_of_name(&self, name: &str, loc: Loc) -> Result<OpKind> {
-        if let Some(kind) = self.ir.kind_named(name) {
-            return Ok(kind);
-        }
-        if let Some((kind, _)) = self.find(name, loc)? {
-            return Ok(kind);
-        }
-        let dialect = name.split('.').next().unwrap_or_default();
-        if name.is_empty() {
-            return Err(Diagnostic::error(loc, "empty operation name is invalid"));
-        } else if listed(UPSTREAM_DIALECTS, dialect) || listed(OPEN_DIALECTS, dialect) {
-        } else if registry::has_dialect(dialect) {
-            let message = format!(
-                "unregistered operation '{name}' found in dialect ('{dialect}') that does not allow unknown operations"
-            );
-            return Err(unknown_op(name, loc, message, false));
-        } else if !self.options.allow_unregistered {
-            let message = format!("operation '{name}' being parsed with an unregistered dialect");
-            let cure = "if this is intended, pass --allow-unregistered-dialect, or describe the op with --op-models";
-            return Err(unknown_op(name, loc, message, false).help(cure));
-        }
-        Ok(registry::unregistered(name))
+        kind_of_name(&self.ir, self.options, &name, loc)
     }
 
     fn generic_op(&mut self, loc: Loc) -> Result<OpState> {
@@ -276,7 +241,7 @@ impl OpParser<'_> {
         if self.eat("<") {
             let properties = self.attr()?;
             self.expect(">")?;
-            self.add_properties(state, properties)?;
+            add_properties(state, properties)?;
         }
         if self.at("(") {
             state.regions = self.delimited("(", ")", |p| p.region(&[]))?.into();
@@ -303,22 +268,8 @@ impl OpParser<'_> {
     pub(crate) fn later_properties(&mut self, state: &mut OpState) -> Result<()> {
         if self.at("<{") {
             let properties = self.angled(|p| p.attr())?;
-            self.add_properties(state, properties)?;
+            add_properties(state, properties)?;
         }
-        Ok(())
-    }
-
-    fn add_properties(&self, state: &mut OpState, properties: Attr) -> Result<()> {
-        let kind = state.kind;
-        if !kind.is_registered() {
-            state.set_attr(PROPERTIES, properties);
-            return Ok(());
-        }
-        let invalid = || {
-            Diagnostic::error(state.loc, format!("invalid properties for op {}: expected a dictionary", kind.name()))
-        };
-        let entries = properties.as_dict().ok_or_else(invalid)?.entries();
-        state.attrs.extend(entries.iter().copied().filter(|(name, _)| kind.is_inherent(name.as_str())));
         Ok(())
     }
 
@@ -396,48 +347,5 @@ impl OpParser<'_> {
             }
             ir.place(op, InsertPoint::End(block));
         }
-    }
-}
-
-impl crate::Type {
-    /// Whether this is the type of a tensor whose elements no memref can hold. Of MLIR's own dialects, only `ptr` has a
-    /// type that one can. Any other dialect may, for all that is known here.
-    pub fn has_unbufferizable_elements(self) -> bool {
-        let element = self.element().as_dialect().filter(|_| self.is_tensor());
-        let dialect = element.and_then(|it| it.name.as_str().split('.').next());
-        dialect.is_some_and(|it| it != "ptr" && (listed(UPSTREAM_DIALECTS, it) || listed(OWN_DIALECTS, it)))
-    }
-}
-
-fn listed(list: &str, dialect: &str) -> bool {
-    list.split_whitespace().any(|name| name == dialect)
-}
-
-fn unknown_op(name: &str, loc: Loc, message: String, custom: bool) -> Diagnostic {
-    let error = Diagnostic::error(loc, message);
-    let dialect = name.split_once('.').map(|(dialect, _)| dialect);
-    let names = || registry::ops().iter().map(|kind| kind.name());
-    let suggestion = match dialect {
-        None => names().find(|full| ["func.", "builtin."].iter().any(|prefix| full.strip_prefix(prefix) == Some(name))),
-        Some(dialect) if listed(OWN_DIALECTS, dialect) && !registry::has_dialect(dialect) => {
-            let package = dialect.replace('_', "-");
-            return error.help(format!(
-                "the {dialect} dialect is not linked: turn on tenbuf's `{package}` feature, or depend on \
-                 tenbuf-dialect-{package} and write `use tenbuf_dialect_{dialect} as _;`"
-            ));
-        }
-        Some(dialect) if listed(UPSTREAM_DIALECTS, dialect) => None,
-        // Only a slip in the name of a dialect is worth a guess. `tm_tensor.scatter` is no `tensor.scatter`.
-        Some(dialect) if !registry::has_dialect(dialect) => {
-            closest(name, names()).filter(|near| strsim::damerau_levenshtein(name, near) == 1)
-        }
-        Some(_) => closest(name, names()),
-    };
-    match suggestion {
-        Some(other) => error.help(format!("did you mean '{other}'?")),
-        None if custom => error.help(
-            "an op of another dialect must be lowered first, or written in generic form (--mlir-print-op-generic)",
-        ),
-        None => error,
     }
 }

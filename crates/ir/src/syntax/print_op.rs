@@ -78,7 +78,7 @@ impl Ir {
     }
 
     /// A copy in which the ops under `root` have their implied parts, if any has such.
-    fn expanded(&self, root: Op) -> Option<Ir> {
+    pub(crate) fn expanded(&self, root: Op) -> Option<Ir> {
         let implied: Vec<Op> = root.walk(self).filter(|op| op.kind(self).def().expand.is_some()).collect();
         let mut copy = (!implied.is_empty()).then(|| self.clone())?;
         for op in implied {
@@ -94,6 +94,17 @@ impl Ir {
             Some(Attr::file_location(self.source().name(), line as _, column as _))
         };
         self.explicit_location(loc).or_else(in_file).unwrap_or_else(Attr::unknown_location)
+    }
+}
+
+impl Op {
+    /// Its properties and its other attributes, as the generic form has them.
+    pub(crate) fn generic_attrs(self, ir: &Ir) -> (Option<Attr>, Vec<(crate::Ident, Attr)>) {
+        let kind = self.kind(ir);
+        let entries = self.attrs(ir).entries().iter().copied().filter(|(name, _)| name.as_str() != PROPERTIES);
+        let (inherent, discardable): (Vec<_>, Vec<_>) = entries.partition(|(name, _)| kind.is_inherent(name.as_str()));
+        let properties = (!inherent.is_empty()).then(|| Attr::dict(crate::Dict::new(inherent)));
+        (properties.or(self.attr(ir, PROPERTIES)), discardable)
     }
 }
 
@@ -177,7 +188,7 @@ impl<'a> OpPrinter<'a> {
 
     /// Writes what follows the op's name in the generic form.
     pub fn generic_form(&mut self, op: Op) {
-        let (ir, kind) = (self.ir, op.kind(self.ir));
+        let ir = self.ir;
         if !self.options().generic {
             self.declare_aliases(op);
         }
@@ -189,10 +200,8 @@ impl<'a> OpPrinter<'a> {
             self.separated(op.successors(ir), |p, &block| p.successor(block));
             self.text("]");
         }
-        let entries = op.attrs(ir).entries().iter().copied().filter(|(name, _)| name.as_str() != PROPERTIES);
-        let (inherent, discardable): (Vec<_>, Vec<_>) = entries.partition(|(name, _)| kind.is_inherent(name.as_str()));
-        let properties = (!inherent.is_empty()).then(|| Attr::dict(crate::Dict::new(inherent)));
-        if let Some(properties) = properties.or(op.attr(ir, PROPERTIES)) {
+        let (properties, discardable) = op.generic_attrs(ir);
+        if let Some(properties) = properties {
             self.text(" <");
             self.attr(properties);
             self.text(">");

@@ -7,7 +7,7 @@ pub(crate) mod names;
 mod opaque;
 mod parse_affine;
 mod parse_attr;
-mod parse_dense;
+pub(crate) mod parse_dense;
 mod parse_dialect;
 mod parse_location;
 mod parse_number;
@@ -18,7 +18,7 @@ mod print_attr;
 mod print_dense;
 mod print_type;
 mod printer;
-mod resources;
+pub(crate) mod resources;
 mod rope;
 
 pub use parser::Parser;

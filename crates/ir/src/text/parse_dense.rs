@@ -5,7 +5,7 @@
 
 use super::Parser;
 use super::parse_number::check_constant_width;
-use crate::attr::hex::HexSlice;
+use crate::attr::blob::Blob;
 use crate::{Attr, AttrKind, Dense, Diagnostic, Loc, Result, Type};
 
 /// The elements of a literal, as they are read.
@@ -20,7 +20,7 @@ struct Literal {
     rank: Option<usize>,
     bytes: Vec<u8>,
     strings: Vec<Attr>,
-    hex: Option<HexSlice>,
+    hex: Option<Blob>,
 }
 
 fn spell(shape: &[i64]) -> String {
@@ -138,7 +138,7 @@ impl Literal {
         if let Some(hex) = self.hex {
             let wrong_size =
                 || Diagnostic::error(self.loc, format!("elements hex data size is invalid for provided type: '{ty}'"));
-            return from_hex(ty, hex).ok_or_else(wrong_size);
+            return Dense::from_packed(ty, hex).ok_or_else(wrong_size);
         }
         if !self.shape.is_empty() && self.shape != ty.dims() {
             let (found, wanted) = (spell(&self.shape), spell(ty.dims()));
@@ -153,26 +153,11 @@ impl Literal {
     }
 }
 
-/// The constant that `hex` spells, if it has the size of one element or of all. In hex, `i1`s are eight to a byte.
-fn from_hex(ty: Type, hex: HexSlice) -> Option<Dense> {
-    let count = ty.element_count().and_then(|count| usize::try_from(count).ok());
-    if ty.element().bit_width() == Some(1) {
-        let packed = hex.decode(0..hex.len());
-        if let [all @ (0 | 0xFF)] = packed[..] {
-            return Some(Dense::from_bytes(ty, &[all & 1]));
-        }
-        let count = count.filter(|count| count.div_ceil(8) == packed.len())?;
-        return Some(Dense::from_bytes(ty, &(0..count).map(|at| packed[at / 8] >> (at % 8) & 1).collect::<Vec<_>>()));
-    }
-    let stride = Dense::stride(ty.element())?;
-    (hex.len() == stride || Some(hex.len()) == count?.checked_mul(stride)).then(|| Dense::from_hex(ty, hex))
-}
-
 impl Parser<'_> {
     /// Reads `"0x.."`.
-    pub(super) fn hex_string(&mut self) -> Result<HexSlice> {
+    pub(super) fn hex_string(&mut self) -> Result<Blob> {
         let (start, end) = (self.position, self.string_end(self.position)?);
-        let hex = self.rest().starts_with(b"\"0x").then(|| HexSlice::new(self.source, start + 3..end - 1)).flatten();
+        let hex = self.rest().starts_with(b"\"0x").then(|| Blob::new(self.source, start + 3..end - 1)).flatten();
         let hex = hex.ok_or_else(|| self.error("expected string containing hex digits starting with `0x`"))?;
         self.rewind(end);
         Ok(hex)
@@ -252,7 +237,7 @@ impl Parser<'_> {
     }
 }
 
-fn check_sparse(indices: Dense, values: Dense, ty: Type) -> Result<(), String> {
+pub(crate) fn check_sparse(indices: Dense, values: Dense, ty: Type) -> Result<(), String> {
     let (shape, index_shape, value_shape) = (ty.dims(), indices.ty().dims(), values.ty().dims());
     let &[count] = value_shape else { return Err("expected 1-d tensor for sparse element values".to_owned()) };
     if index_shape != [count, shape.len() as i64] && !(shape.len() == 1 && index_shape == [count]) {

@@ -3,7 +3,7 @@
 use super::Printer;
 use super::decimal::write_float;
 use super::rope::Hole;
-use crate::attr::hex::digits_of;
+use crate::attr::blob::digits_of;
 use crate::attr::number::{read_bits, wrap};
 use crate::{Attr, Dense, Type};
 
@@ -25,7 +25,7 @@ impl Printer {
             return self.text(ELIDED);
         }
         self.text("dense<");
-        let is_decoded = dense.hex().is_none() && Dense::stride(dense.ty().element()).is_some();
+        let is_decoded = dense.blob().is_none() && Dense::stride(dense.ty().element()).is_some();
         match is_decoded && dense.stored_len() >= WORTH_A_HOLE {
             true => self.out.hole(Hole::Numbers(dense)),
             false => self.elements(dense, true),
@@ -119,13 +119,10 @@ impl Printer {
     }
 
     fn hex_elements(&mut self, dense: Dense) {
-        if let Some(hex) = dense.hex() {
-            return self.hex_slice(hex);
+        if let Some(blob) = dense.blob() {
+            return self.hex_blob(&[], &blob);
         }
-        let mut bytes = dense.bytes();
-        if dense.ty().element().bit_width() == Some(1) {
-            bytes = bytes.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, bit| byte << 1 | bit & 1)).collect();
-        }
+        let bytes = dense.packed();
         self.text("\"0x");
         self.out.text.reserve(2 * bytes.len());
         self.out.text.extend(bytes.iter().flat_map(|&byte| digits_of(byte)).map(char::from));

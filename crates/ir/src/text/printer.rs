@@ -8,7 +8,7 @@ use super::aliases::{Aliased, Aliases};
 use super::lexer::{continues_word, starts_word};
 use super::rope::{Hole, Rope};
 use super::{Resources, Text};
-use crate::attr::hex::{HexSlice, digits_of};
+use crate::attr::blob::{Blob, digits_of};
 use crate::{AffineExpr, AffineMap, Attr, DYNAMIC, Dict, Ident, IntegerSet, Type, with_stack};
 
 /// How to print.
@@ -188,14 +188,26 @@ impl Printer {
         self.keyword_or_string(name);
     }
 
-    /// Writes `"0x.."` without copying the digits.
-    pub(super) fn hex_slice(&mut self, hex: &HexSlice) {
+    /// Writes `"0x.."` for `header` and `blob`, without copying the blob.
+    pub(super) fn hex_blob(&mut self, header: &[u8], blob: &Blob) {
         self.text("\"0x");
-        self.out.hole(Hole::Hex(Box::new(hex.clone())));
+        self.out.text.extend(header.iter().flat_map(|&byte| digits_of(byte)).map(char::from));
+        self.out.hole(Hole::Hex(Box::new(blob.clone())));
         self.text("\"");
     }
 
-    pub(super) fn use_resource(&mut self, name: Ident) {
+    /// What `print` writes, for a printer in local scope that is used for one text after another.
+    pub(crate) fn apart(&mut self, print: impl FnOnce(&mut Self)) -> String {
+        print(self);
+        Text { parts: vec![std::mem::take(&mut self.out)], alias_names: Vec::new() }.to_string()
+    }
+
+    /// The resources that were named so far, in order.
+    pub(crate) fn used_resources(&self) -> &[Ident] {
+        &self.resource_order
+    }
+
+    pub(crate) fn use_resource(&mut self, name: Ident) {
         if self.resource_names.insert(name) {
             self.resource_order.push(name);
         }

@@ -5,7 +5,7 @@
 use hashbrown::HashMap;
 
 use super::{Parser, Printer};
-use crate::attr::hex::HexSlice;
+use crate::attr::blob::Blob;
 use crate::attr::number::read_bits;
 use crate::{Attr, Diagnostic, Ident, Result};
 
@@ -13,22 +13,23 @@ use crate::{Attr, Diagnostic, Ident, Result};
 const HEADER: usize = 4;
 
 #[derive(Clone, Debug)]
-enum Resource {
-    Blob(HexSlice),
+pub(crate) enum Resource {
+    /// An alignment in bytes, and data.
+    Blob(u32, Blob),
     /// A string or a boolean.
     Plain(Attr),
 }
 
 /// A dialect or a tool, and its resources.
-type Group = (Ident, Vec<(Ident, Resource)>);
+pub(crate) type Group = (Ident, Vec<(Ident, Resource)>);
 
 /// The resources of a file.
 #[derive(Clone, Debug, Default)]
 pub struct Resources {
-    builtin: HashMap<Ident, HexSlice>,
+    pub(crate) builtin: HashMap<Ident, Resource>,
     /// Those of other dialects, and those of tools. Both pass through unread.
-    dialects: Vec<Group>,
-    external: Vec<Group>,
+    pub(crate) dialects: Vec<Group>,
+    pub(crate) external: Vec<Group>,
 }
 
 impl Resources {
@@ -41,12 +42,13 @@ impl Resources {
 
     /// The bytes of `dense_resource<name>`, decoded on each call.
     pub fn blob(&self, name: &str) -> Option<Vec<u8>> {
-        self.builtin.get(&Ident::new(name)).map(|hex| hex.decode(HEADER..hex.len()))
+        let Resource::Blob(_, blob) = self.builtin.get(&Ident::new(name))? else { return None };
+        Some(blob.decode(0..blob.len()).into_owned())
     }
 
     /// Writes the section, with the builtin blobs that are `used`. If it would be empty, writes nothing.
     pub(super) fn print(&self, used: &[Ident], p: &mut Printer) {
-        let blobs = used.iter().filter_map(|name| Some((*name, Resource::Blob(self.builtin.get(name)?.clone()))));
+        let blobs = used.iter().filter_map(|name| Some((*name, self.builtin.get(name)?.clone())));
         let builtin = (Ident::new("builtin"), blobs.collect());
         let filled = |group: &&Group| !group.1.is_empty();
         let sections: [(&str, Vec<&Group>); 2] = [
@@ -66,6 +68,10 @@ impl Resources {
     }
 }
 
+fn aligned(hex: &Blob) -> Resource {
+    Resource::Blob(read_bits(&hex.decode(0..HEADER)) as u32, hex.skip(HEADER))
+}
+
 fn print_group((owner, entries): &Group, p: &mut Printer) {
     p.text("    ");
     p.keyword_or_string(owner.as_str());
@@ -75,7 +81,7 @@ fn print_group((owner, entries): &Group, p: &mut Printer) {
         p.keyword_or_string(name.as_str());
         p.text(": ");
         match resource {
-            Resource::Blob(hex) => p.hex_slice(hex),
+            Resource::Blob(alignment, blob) => p.hex_blob(&alignment.to_le_bytes(), blob),
             Resource::Plain(attr) => p.attr(*attr),
         }
     });
@@ -114,7 +120,10 @@ impl Parser<'_> {
 
     fn resource(&mut self) -> Result<Resource> {
         if self.rest().starts_with(b"\"0x") {
-            self.hex_string().map(Resource::Blob)
+            let hex = self.hex_string()?;
+            // What is too short to have an alignment passes through as the string that it is.
+            let digits = || [b"0x", &*hex.digits(0..hex.len())].concat();
+            Ok(if hex.len() < HEADER { Resource::Plain(Attr::byte_string(&digits(), None)) } else { aligned(&hex) })
         } else if self.at("true") || self.at("false") {
             self.attr().map(Resource::Plain)
         } else {
@@ -122,7 +131,7 @@ impl Parser<'_> {
         }
     }
 
-    fn blob_entry(&mut self) -> Result<(Ident, HexSlice)> {
+    fn blob_entry(&mut self) -> Result<(Ident, Resource)> {
         let name = self.resource_key()?;
         let loc = self.loc();
         let error = |detail| Diagnostic::error(loc, format!("expected hex string blob for key '{name}'{detail}"));
@@ -133,6 +142,6 @@ impl Parser<'_> {
         if read_bits(&hex.decode(0..HEADER)).count_ones() > 1 {
             return Err(error(" to encode alignment in first 4 bytes, but got non-power-of-2 value"));
         }
-        Ok((name, hex))
+        Ok((name, aligned(&hex)))
     }
 }

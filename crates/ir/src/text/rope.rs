@@ -4,12 +4,12 @@ use std::{fmt, io};
 
 use super::{PrintOptions, Printer};
 use crate::Dense;
-use crate::attr::hex::HexSlice;
+use crate::attr::blob::Blob;
 
 pub(super) enum Hole {
     /// The name of the alias with this index. It is known only once all aliases are.
     Alias(usize),
-    Hex(Box<HexSlice>),
+    Hex(Box<Blob>),
     /// The elements of a constant of numbers.
     Numbers(Dense),
 }
@@ -48,7 +48,7 @@ impl Text {
                 written = *offset;
                 match hole {
                     Hole::Alias(index) => write(&self.alias_names[*index])?,
-                    Hole::Hex(hex) => write_upper_case(hex.digits(), &mut write)?,
+                    Hole::Hex(hex) => write_upper_case(hex, &mut write)?,
                     Hole::Numbers(dense) => {
                         write(scratch.get_or_insert_with(|| Printer::new(&PrintOptions::default())).spell(*dense))?
                     }
@@ -60,12 +60,13 @@ impl Text {
     }
 }
 
-fn write_upper_case<E>(mut digits: &str, mut write: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
-    while !digits.is_empty() {
-        let chunk;
-        (chunk, digits) = digits.split_at(digits.len().min(256 << 10));
-        let has_lower_case = chunk.bytes().fold(0, u8::max) >= b'a';
-        if has_lower_case { write(&chunk.to_ascii_uppercase())? } else { write(chunk)? }
+fn write_upper_case<E>(blob: &Blob, mut write: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
+    for chunk in blob.chunks(128 << 10) {
+        let mut digits = blob.digits(chunk);
+        if digits.iter().copied().fold(0, u8::max) >= b'a' {
+            digits.to_mut().make_ascii_uppercase();
+        }
+        write(std::str::from_utf8(&digits).expect("digits are ASCII"))?;
     }
     Ok(())
 }

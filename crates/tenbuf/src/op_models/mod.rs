@@ -77,6 +77,7 @@ impl OpModels {
     /// As [`run`](crate::run), for text that may have the described ops.
     pub fn run(&self, text: impl Into<String>, pipeline: &str) -> Result<String, Error> {
         let pipeline = Pipeline::parse(pipeline)?;
+        let _weights = tenbuf_ir::WeightScope::open();
         crate::transform_and_print(self.parse("<input>", text)?, &pipeline)
     }
 }

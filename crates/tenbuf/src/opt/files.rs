@@ -1,4 +1,4 @@
-//! Reading the input as text, and replacing the output all at once or not at all.
+//! Reading the input, and replacing the output all at once or not at all.
 
 use std::borrow::Cow;
 use std::fs::{self, File, Metadata};
@@ -7,39 +7,58 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tenbuf_ir::Source;
+use tenbuf_ir::bytecode::is_bytecode;
 
-const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
+/// How many bytes tell bytecode from text.
+const START: u64 = 4;
 /// Locations are 32-bit offsets.
 const MAX_INPUT: u64 = u32::MAX as u64 - 1;
-const TOO_LARGE: &str = "it is larger than the limit of 4 GiB";
+const TOO_LARGE: &str = "it is larger than the limit of 4 GiB for text; bytecode has none";
 /// Linux gives up after as many.
 const MAX_LINKS: usize = 40;
 
-/// Reads `path`, or standard input.
-pub(crate) fn read_input(tool: &str, path: Option<&Path>, stdin: &mut dyn Read) -> Result<Arc<Source>, String> {
+/// Reads `path`, or standard input. Bytecode in a file is mapped, unless that may be `overwritten` in the run.
+pub(crate) fn read_input(
+    path: Option<&Path>,
+    stdin: &mut dyn Read,
+    overwritten: Option<&Path>,
+) -> Result<Arc<Source>, String> {
     let name = path.map_or("<stdin>".into(), |path| path.display().to_string());
+    let unreadable = |cause: io::Error| format!("cannot open input file '{name}': {cause}");
+    let mut file = path.map(File::open).transpose().map_err(unreadable)?;
+    let metadata = file.as_ref().map(File::metadata).transpose().map_err(unreadable)?;
+    let size = metadata.filter(Metadata::is_file).map(|metadata| metadata.len());
+    let reader = file.as_mut().map_or(stdin, |file| file as &mut dyn Read);
     let mut bytes = Vec::new();
-    let read = match path {
-        Some(path) => File::open(path).and_then(|file| {
-            let size = file.metadata()?.len();
-            if size > MAX_INPUT {
-                return Err(io::Error::other(TOO_LARGE));
-            }
-            bytes.try_reserve_exact(size as usize)?;
-            file.take(MAX_INPUT + 1).read_to_end(&mut bytes)
-        }),
-        None => stdin.take(MAX_INPUT + 1).read_to_end(&mut bytes),
+    (&mut *reader).take(START).read_to_end(&mut bytes).map_err(unreadable)?;
+    if is_bytecode(&bytes) {
+        let is_overwritten =
+            path.zip(overwritten).is_some_and(|(path, other)| same_file::is_same_file(path, other).unwrap_or(false));
+        if size.is_none() || is_overwritten {
+            reader.read_to_end(&mut bytes).map_err(unreadable)?;
+            return Ok(Source::from_bytecode(&name, bytes));
+        }
+        return Ok(Source::from_bytecode(&name, map(&file.expect("it has a size")).map_err(unreadable)?));
     }
-    .map_err(|cause| format!("cannot open input file '{name}': {cause}"))?;
-    if bytes.starts_with(BYTECODE_MAGIC) {
-        let file = if path.is_some() { &name } else { "-" };
-        return Err(format!("'{name}' is MLIR bytecode; convert it to text:\n    mlir-opt {file} | {tool} ..."));
+    if size > Some(MAX_INPUT) {
+        return Err(unreadable(io::Error::other(TOO_LARGE)));
     }
+    bytes.try_reserve_exact(size.unwrap_or(0) as usize).map_err(|cause| unreadable(cause.into()))?;
+    reader.take(MAX_INPUT).read_to_end(&mut bytes).map_err(unreadable)?;
+    let read = bytes.len();
     let text = decode(bytes).ok_or_else(|| format!("'{name}' starts as UTF-16 but is not valid UTF-16"))?;
     if read.max(text.len()) as u64 > MAX_INPUT {
-        return Err(format!("cannot open input file '{name}': {TOO_LARGE}"));
+        return Err(unreadable(io::Error::other(TOO_LARGE)));
     }
     Ok(Source::new(name, text))
+}
+
+/// Reading a file instead would put all its weights on the heap: see "Weights" in `docs/performance.md`.
+#[allow(unsafe_code)]
+fn map(file: &File) -> io::Result<memmap2::Mmap> {
+    // SAFETY: this run does not write to the file. That no other process does while it runs is a stated limit, as it is
+    // for `mlir-opt`.
+    unsafe { memmap2::Mmap::map(file) }
 }
 
 /// Decodes UTF-8, or whatever a byte-order mark announces. Valid UTF-8 keeps its allocation.

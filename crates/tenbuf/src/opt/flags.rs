@@ -23,6 +23,7 @@ pub(super) struct Command {
     pub op_models: Vec<PathBuf>,
     pub parse: ParseOptions,
     pub print: PrintOptions,
+    pub emit_bytecode: bool,
     pub pipeline: Pipeline,
     pipeline_text: Option<String>,
     pub dump_pipeline: bool,
@@ -107,6 +108,7 @@ pub(super) const FLAGS: &[(&str, &[Flag])] = {
                 Switch(|c, on| c.parse.allow_unregistered = on)),
             flag("op-models", "Accept and bufferize the ops that a TOML FILE describes, in generic form",
                 Path(|c, path| c.op_models.push(path))),
+            flag("emit-bytecode", "Write bytecode instead of text", Switch(|c, on| c.emit_bytecode = on)),
             flag("mlir-print-op-generic", "Print ops in generic form", Switch(|c, on| c.print.generic = on)),
             flag("mlir-print-debuginfo", "Print locations", Switch(|c, on| c.print.debug_info = on)),
             flag("mlir-print-local-scope", "Print without aliases", Switch(|c, on| c.print.local_scope = on)),
@@ -276,8 +278,10 @@ fn unknown_flag(tool: &str, arg: &str, name: &str) -> String {
     if is_upstream_pass(name) {
         return use_a_pipe(tool, name);
     }
-    if name == "emit-bytecode" {
-        return format!("{tool} writes only text; for bytecode, use a pipe:\n    {tool} ... | mlir-opt --{name}");
+    if name == "emit-bytecode-version" {
+        return format!(
+            "{tool} writes only version 6; for another, use a pipe:\n    {tool} ... | mlir-opt --emit-bytecode {arg}"
+        );
     }
     let known = flags().map(|flag| flag.name).chain(pass::passes().iter().map(|pass| pass.name));
     let owner = pass::passes().iter().find(|pass| pass.options.iter().any(|option| option.name == name));

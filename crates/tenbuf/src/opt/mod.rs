@@ -45,7 +45,8 @@ pub fn opt_main() -> ExitCode {
     status
 }
 
-/// Like [`opt_main`], with the given arguments (the program's name first) and standard streams. It leaks nothing.
+/// Like [`opt_main`], with the given arguments (the program's name first) and standard streams. It frees the input, the
+/// module and its weights; only types, names and small attributes stay interned.
 ///
 /// ```
 /// let (mut output, mut errors) = (Vec::new(), Vec::new());
@@ -59,6 +60,7 @@ pub fn opt_with(
     stdout: &mut dyn Write,
     stderr: &mut dyn Write,
 ) -> ExitCode {
+    let _weights = tenbuf_ir::WeightScope::open();
     drive(args.into_iter().map(Into::into), stdin, stdout, stderr, false, &mut None)
 }
 
@@ -93,8 +95,9 @@ fn drive(
         Some(query) => {
             files::write_output(None, stdout, |out| out.write_all(query.answer(tool).as_bytes())).map(|()| true)
         }
-        None => Session::new(&command, Terminal::new(stderr, is_terminal, command.colour), last_module)
-            .run(tool, stdin, stdout),
+        None => {
+            Session::new(&command, Terminal::new(stderr, is_terminal, command.colour), last_module).run(stdin, stdout)
+        }
     });
     match outcome {
         Ok(true) => ExitCode::SUCCESS,

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 use tenbuf_bufferization::{Report, explain};
+use tenbuf_ir::bytecode::Bytecode;
 use tenbuf_ir::pass::PassContext;
 use tenbuf_ir::text::Text;
 use tenbuf_ir::{Ir, ParseOptions, Result, Source};
@@ -20,6 +21,12 @@ use crate::OpModels;
 const OTHER_STEPS: usize = 4;
 /// From this many ops on, the output is verified while it is printed.
 const WORTH_A_THREAD: usize = 2000;
+
+/// What becomes of one part of the input.
+enum Output {
+    Text(Text),
+    Bytecode(Bytecode),
+}
 
 pub(super) struct Session<'a> {
     command: &'a Command,
@@ -39,7 +46,7 @@ impl<'a> Session<'a> {
     }
 
     /// Whether all went well. Faults in the IR have been reported already; those of the files are returned.
-    pub fn run(mut self, tool: &str, stdin: &mut dyn Read, stdout: &mut dyn Write) -> Result<bool, String> {
+    pub fn run(mut self, stdin: &mut dyn Read, stdout: &mut dyn Write) -> Result<bool, String> {
         let command = self.command;
         if command.dump_pipeline {
             report(&mut self.monitor.stderr, format_args!("builtin.module({})\n", command.pipeline));
@@ -47,7 +54,10 @@ impl<'a> Session<'a> {
         let mut options = command.parse.clone();
         let mut models = OpModels::default();
         for path in &command.op_models {
-            let file = files::read_input(tool, Some(path), stdin).map_err(|cause| format!("--op-models: {cause}"))?;
+            let file = files::read_input(Some(path), stdin, None).map_err(|cause| format!("--op-models: {cause}"))?;
+            if file.bytecode().is_some() {
+                return Err(format!("--op-models: '{}' is bytecode, not TOML", file.name()));
+            }
             models = match models.and_toml(file.name(), file.text()) {
                 Ok(models) => models,
                 Err(error) => {
@@ -57,7 +67,8 @@ impl<'a> Session<'a> {
             };
             options.catalog = Some(Arc::new(models.clone()));
         }
-        let source = self.monitor.time("Input", || files::read_input(tool, command.input.as_deref(), stdin))?;
+        let read = || files::read_input(command.input.as_deref(), stdin, command.output.as_deref());
+        let source = self.monitor.time("Input", read)?;
         let mut succeeded = true;
         let mut outputs = Vec::new();
         let parts = parts(source.text(), command.split_marker.as_deref());
@@ -96,7 +107,7 @@ impl<'a> Session<'a> {
         Ok(succeeded)
     }
 
-    fn process(&mut self, source: &Arc<Source>, part: Range<usize>, options: &ParseOptions) -> Result<Text> {
+    fn process(&mut self, source: &Arc<Source>, part: Range<usize>, options: &ParseOptions) -> Result<Output> {
         let Self { command, monitor, cx, memory, module } = self;
         module.take();
         let ir = module.insert(monitor.time("Parser", || Ir::parse_range(source, part, options))?);
@@ -119,21 +130,24 @@ impl<'a> Session<'a> {
                 monitor.time("Proof", || super::proving::prove_output(&input, ir, &command.pipeline, is_strict))?;
             warnings.into_iter().for_each(|warning| cx.emit(warning));
         }
-        let print = || ir.print(&command.print);
+        let print = || match command.emit_bytecode {
+            true => ir.to_bytecode().map(Output::Bytecode),
+            false => Ok(Output::Text(ir.print(&command.print))),
+        };
         if command.verify_each.is_some() || command.pipeline.is_empty() {
-            return Ok(monitor.time("Printer", print));
+            return monitor.time("Printer", print);
         }
         let text = if command.single_threaded || ir.ops_made() < WORTH_A_THREAD {
             monitor.verify(ir).map(|()| monitor.time("Printer", print))
         } else {
             monitor.time("Printer", || print_while_verifying(ir, print))
         };
-        text.map_err(|error| error.help("the input was valid; --verify-each names the pass that broke it"))
+        text.map_err(|error| error.help("the input was valid; --verify-each names the pass that broke it"))?
     }
 }
 
 /// The text of `ir`, if it is valid. Printing may panic if it is not; the verifier's error then counts.
-fn print_while_verifying(ir: &Ir, print: impl FnOnce() -> Text) -> Result<Text> {
+fn print_while_verifying<T>(ir: &Ir, print: impl FnOnce() -> T) -> Result<T> {
     let mut verdict = Ok(());
     // The text is made on this thread, whose heap has the memory that the passes freed.
     let text = rayon::in_place_scope(|scope| {
@@ -157,14 +171,15 @@ fn parts(text: &str, marker: Option<&str>) -> Vec<Range<usize>> {
     parts
 }
 
-fn write_parts(mut out: &mut dyn Write, outputs: &[Option<Text>], marker: &str) -> std::io::Result<()> {
+fn write_parts(mut out: &mut dyn Write, outputs: &[Option<Output>], marker: &str) -> std::io::Result<()> {
     for (index, output) in outputs.iter().enumerate() {
         if index > 0 {
             writeln!(out, "{marker}")?;
         }
-        if let Some(text) = output {
-            text.write_to(&mut out)?;
-            writeln!(out)?;
+        match output {
+            Some(Output::Text(text)) => text.write_to(&mut out).and_then(|()| writeln!(out))?,
+            Some(Output::Bytecode(bytecode)) => bytecode.write_to(&mut out)?,
+            None => {}
         }
     }
     Ok(())

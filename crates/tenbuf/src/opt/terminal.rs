@@ -86,7 +86,11 @@ impl<'a> Terminal<'a> {
                 && !named.contains(&origin)
             {
                 let (line, shown) = (source.line_col(offset).0, origin.replace(char::is_control, " "));
-                text += &format!("note: line {line} comes from {shown}\n");
+                text += &match source.bytecode() {
+                    None => format!("note: line {line} comes from {shown}\n"),
+                    Some(_) if text.contains(&format!("{shown}: ")) => String::new(),
+                    Some(_) => format!("note: its location is {shown}\n"),
+                };
                 named.push(origin);
             }
         }

@@ -41,6 +41,7 @@ pub fn run_with(
     let (path, args): (OsString, Vec<OsString>) = (args.next().unwrap_or_default(), args.collect());
     let tool = Path::new(&path).file_stem().and_then(|name| name.to_str()).unwrap_or("tenbuf-run");
     let failure = if flags::asks_for_verdict(&args) { CANNOT_TELL } else { 1 };
+    let _weights = tenbuf_ir::WeightScope::open();
     let mut session = Session { tool, stdin, stdout, stderr };
     let outcome = Command::parse(args).map_err(|message| session.complaint(message)).and_then(|it| session.run(&it));
     ExitCode::from(outcome.unwrap_or_else(|report| {
@@ -135,7 +136,7 @@ impl Session<'_> {
     }
 
     fn load(&mut self, path: &Path, command: &Command) -> Result<Ir, String> {
-        let source = read_input(self.tool, Some(path).filter(|&path| path != "-"), self.stdin);
+        let source = read_input(Some(path).filter(|&path| path != "-"), self.stdin, None);
         let source = source.map_err(|message| self.complaint(message))?;
         let mut options = ParseOptions::default();
         options.allow_unregistered = command.allows_unregistered;

@@ -1,0 +1,263 @@
+//! Decoding ops, blocks and regions.
+//!
+//! Each region announces how many values it defines, and they are numbered after those of the regions around it. An op
+//! that is isolated starts afresh.
+//!
+//! Use-list orders are checked and dropped: no result of ours depends on the order of a value's uses in the input.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use super::codes::{has, section, since};
+use super::cursor::Cursor;
+use super::properties::layout_of;
+use super::read_types::Decoder;
+use super::tables::Tables;
+use crate::limits::{MAX_FILE_SIZE, MAX_REGION_DEPTH};
+use crate::source::Outline;
+use crate::syntax::op_names::{add_properties, kind_of_name};
+use crate::{
+    Attr, Block, Diagnostic, InsertPoint, Ir, Loc, Location, Op, OpKind, OpState, ParseOptions, Region, Result, Source,
+    Type, Value, with_stack,
+};
+
+/// The values of one isolated op.
+#[derive(Default)]
+struct Scope {
+    /// By number. One that is used before its definition is a stand-in until then.
+    values: Vec<Option<Value>>,
+    /// The number of the next value of the current region.
+    next: usize,
+}
+
+struct Reader<'a> {
+    decoder: Decoder<'a>,
+    tables: &'a Tables<'a>,
+    options: &'a ParseOptions,
+    ir: Ir,
+    /// The kind and the layout of properties for each name of an op that has been met.
+    kinds: HashMap<u64, (OpKind, Option<Arc<str>>)>,
+    scope: Scope,
+    depth: usize,
+    /// How many blocks and values all regions so far have announced.
+    announced: u64,
+    outline: Outline,
+    /// The ops that have yet to be brought into their stored form, inner ones first.
+    unfinished: Vec<Op>,
+}
+
+pub(crate) fn read(source: &Arc<Source>, options: &ParseOptions) -> Result<Ir> {
+    let tables = Tables::read(source)?;
+    let mut ir = Ir::with_source(source.clone());
+    ir.catalog = options.catalog.clone();
+    ir.resources = tables.resources.clone();
+    let top = ir.root().entry(&ir, 0);
+    let mut reader = Reader {
+        decoder: Decoder::new(source, &tables),
+        tables: &tables,
+        options,
+        ir,
+        kinds: HashMap::new(),
+        scope: Scope::default(),
+        depth: 0,
+        announced: 0,
+        outline: Outline { text: String::new(), places: Vec::new() },
+        unfinished: Vec::new(),
+    };
+    let mut ops = tables.ops;
+    let outcome = reader.block(&mut ops, "", top, &[]).and_then(|()| ops.end("the section of ops"));
+    // Errors point into the outline too.
+    source.outline.get_or_init(|| reader.outline);
+    outcome?;
+    let mut ir = reader.ir;
+    for op in reader.unfinished {
+        op.kind(&ir).def().finish.map_or(Ok(()), |finish| finish(&mut ir, op))?;
+    }
+    ir.unwrap_sole_module();
+    Ok(ir)
+}
+
+/// The first place in a file that `location` names.
+fn place_of(mut location: Attr) -> Option<(&'static str, u32, u32)> {
+    loop {
+        location = match location.as_location()? {
+            Location::File { file, start: (line, column), .. } => return Some((file.as_str()?, line, column)),
+            Location::Name { child: inner, .. } | Location::CallSite { callee: inner, .. } => inner,
+            Location::Fused { parts, .. } => *parts.first()?,
+            Location::Unknown => return None,
+        }
+    }
+}
+
+impl Reader<'_> {
+    /// Adds a line to the outline, for an op of this `name` or one of its arguments.
+    fn locate(&mut self, name: &str, location: Attr) -> Result<Loc> {
+        if self.outline.text.len() + name.len() >= MAX_FILE_SIZE {
+            return Err(Diagnostic::error(
+                Loc::UNKNOWN,
+                "the names of the bytecode's ops add up to more than the limit of 4 GiB",
+            ));
+        }
+        self.ir.locations.push(location);
+        let loc = Loc { offset: self.outline.text.len() as u32, explicit: self.ir.locations.len() as u32 };
+        self.outline.text.extend(name.chars().filter(|&character| character != '\n'));
+        self.outline.text.push('\n');
+        self.outline.places.push(place_of(location));
+        Ok(loc)
+    }
+
+    /// `owner` is the name of the op around it, and `blocks` are those of its region.
+    fn block(&mut self, c: &mut Cursor, owner: &str, block: Block, blocks: &[Block]) -> Result<()> {
+        let (op_count, has_arguments) = c.flagged()?;
+        if has_arguments {
+            let count = c.list(|c| self.argument(c, owner, block))?.len();
+            if self.tables.version >= since::USE_LIST_ORDERS && c.byte()? != 0 {
+                skip_use_list_orders(c, count)?;
+            }
+        }
+        (0..op_count).try_for_each(|_| self.op(c, block, blocks))
+    }
+
+    fn argument(&mut self, c: &mut Cursor, owner: &str, block: Block) -> Result<()> {
+        let is_optional = self.tables.version >= since::OPTIONAL_ARGUMENT_LOCATIONS;
+        let (index, has_location) = if is_optional { c.flagged()? } else { (c.number()?, true) };
+        let ty = self.decoder.type_at(c, index)?;
+        let location = if has_location { self.decoder.location(c)? } else { Attr::unknown_location() };
+        let loc = self.locate(owner, location)?;
+        let (number, argument) = (self.reserve(c, 1)?, self.ir.add_argument(block, ty, loc));
+        self.define(number, argument);
+        Ok(())
+    }
+
+    /// The first of the next `count` numbers of values.
+    fn reserve(&mut self, c: &Cursor, count: usize) -> Result<usize> {
+        let first = self.scope.next;
+        self.scope.next += count;
+        let fits = self.scope.next <= self.scope.values.len();
+        if fits { Ok(first) } else { Err(c.damaged("a region defines more values than it says")) }
+    }
+
+    fn define(&mut self, number: usize, value: Value) {
+        if let Some(stand_in) = self.scope.values[number].replace(value) {
+            self.ir.replace_uses(stand_in, value);
+        }
+    }
+
+    fn op(&mut self, c: &mut Cursor, block: Block, blocks: &[Block]) -> Result<()> {
+        let name_index = c.number()?;
+        let name = c.pick(&self.tables.op_names, name_index, "name of an op")?;
+        let parts = c.byte()?;
+        let location = self.decoder.location(c)?;
+        let loc = self.locate(&name.name, location)?;
+        if !self.kinds.contains_key(&name_index) {
+            let kind = kind_of_name(&self.ir, self.options, &name.name, loc)?;
+            self.kinds.insert(name_index, (kind, layout_of(kind).map(Arc::from)));
+        }
+        let (kind, layout) = self.kinds[&name_index].clone();
+        let mut state = OpState::new(kind, loc);
+        if parts & has::ATTRS != 0 {
+            state.add_attrs(self.decoder.attr_as(c, "a dictionary", Attr::as_dict)?);
+        }
+        if parts & has::PROPERTIES != 0 {
+            let mut encoded = *c.entry(&self.tables.properties, "list of properties")?;
+            if name.was_registered {
+                let listed = self.decoder.properties(&name.name, layout.as_deref(), encoded);
+                let listed = Some(listed.map_err(|error| relocated(error, loc))?).filter(|listed| !listed.is_empty());
+                listed.map_or(Ok(()), |listed| add_properties(&mut state, Attr::dict(listed)))?;
+            } else {
+                add_properties(&mut state, self.decoder.attr(&mut encoded)?)?;
+            }
+        }
+        if parts & has::RESULTS != 0 {
+            state.results = c.list(|c| self.decoder.ty(c))?.into();
+        }
+        let operands = if parts & has::OPERANDS != 0 { c.list(Cursor::number)? } else { Vec::new() };
+        if parts & has::SUCCESSORS != 0 {
+            state.successors = c.list(|c| c.entry(blocks, "block").copied())?.into();
+        }
+        if parts & has::USE_LIST_ORDERS != 0 && self.tables.version >= since::USE_LIST_ORDERS {
+            skip_use_list_orders(c, state.results.len())?;
+        }
+        let first_result = self.reserve(c, state.results.len())?;
+        if parts & has::REGIONS != 0 {
+            state.regions = self.regions(c, &name.name)?.into();
+        }
+        let declared = kind.info().fixed_regions;
+        if state.regions.len() < declared {
+            return Err(Diagnostic::error(loc, format!("'{}' op requires {declared} region(s)", kind.name())));
+        }
+        for number in operands {
+            let known = *c.pick(&self.scope.values, number, "value")?;
+            let value = known.unwrap_or_else(|| self.ir.placeholder(Type::none()));
+            self.scope.values[number as usize] = Some(value);
+            state.operands.push(value);
+        }
+        let op = self.ir.create(state);
+        self.ir.place(op, InsertPoint::End(block));
+        for position in 0..op.results(&self.ir).len() {
+            self.define(first_result + position, op.result(&self.ir, position));
+        }
+        self.unfinished.extend(kind.def().finish.map(|_| op));
+        Ok(())
+    }
+
+    fn regions(&mut self, c: &mut Cursor, owner: &str) -> Result<Vec<Region>> {
+        if self.depth > MAX_REGION_DEPTH {
+            let message = format!("regions are nested deeper than the limit of {MAX_REGION_DEPTH}");
+            return Err(Diagnostic::error(Loc::UNKNOWN, message));
+        }
+        let (count, is_isolated) = c.flagged()?;
+        let has_section = is_isolated && self.tables.version >= since::REGIONS_IN_SECTIONS;
+        let mut section = has_section.then(|| c.section_of(section::OPS)).transpose()?;
+        let outer = is_isolated.then(|| std::mem::take(&mut self.scope));
+        self.depth += 1;
+        let c = section.as_mut().unwrap_or(c);
+        let regions = (0..c.fitting(count)?).map(|_| with_stack(|| self.region(c, owner))).collect::<Result<_>>()?;
+        self.depth -= 1;
+        if let Some(outer) = outer {
+            self.scope = outer;
+        }
+        section.map_or(Ok(()), |section| section.end("a section of regions")).map(|()| regions)
+    }
+
+    fn region(&mut self, c: &mut Cursor, owner: &str) -> Result<Region> {
+        let region = self.ir.new_region();
+        let block_count = c.number()?;
+        if block_count == 0 {
+            return Ok(region);
+        }
+        let value_count = c.number()?;
+        // Each block and value takes a byte or more, so no nest of regions can announce more than the ops have bytes.
+        self.announced = self.announced.saturating_add(block_count).saturating_add(value_count);
+        self.tables.ops.fitting(self.announced).map_err(|_| c.damaged("a region announces more than can follow"))?;
+        let blocks: Vec<Block> = (0..block_count).map(|_| self.ir.add_block(region, &[])).collect();
+        let first = self.scope.values.len();
+        let outer_next = std::mem::replace(&mut self.scope.next, first);
+        self.scope.values.resize(first + value_count as usize, None);
+        blocks.iter().try_for_each(|&block| self.block(c, owner, block, &blocks))?;
+        if self.scope.next != self.scope.values.len() {
+            return Err(c.damaged("a region defines fewer values than it says"));
+        }
+        self.scope.values.truncate(first);
+        self.scope.next = outer_next;
+        Ok(region)
+    }
+}
+
+fn relocated(error: Diagnostic, loc: Loc) -> Diagnostic {
+    error.advice().iter().fold(Diagnostic::error(loc, error.message()), Diagnostic::help)
+}
+
+/// Moves past the orders of the uses of some of `count` values.
+fn skip_use_list_orders(c: &mut Cursor, count: usize) -> Result<()> {
+    let listed = if count > 1 { c.number()? } else { 1 };
+    for _ in 0..listed {
+        if count > 1 && c.number()? >= count as u64 {
+            return Err(c.damaged("an order of uses is for no value"));
+        }
+        let (length, _are_pairs) = c.flagged()?;
+        (0..length).try_for_each(|_| c.number().map(drop))?;
+    }
+    Ok(())
+}
