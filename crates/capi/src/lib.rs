@@ -84,10 +84,10 @@ unsafe fn string(text: *const c_char) -> String {
 }
 
 /// Runs `work`, and turns a panic into an error.
-fn guarded<T>(work: impl FnOnce() -> Result<T, Message>) -> Result<T, Message> {
+fn guarded<T>(work: impl FnOnce() -> Result<T, Box<Message>>) -> Result<T, Box<Message>> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(Message::error(format!("a bug in tenbuf: {}", cause.unwrap_or("it has panicked"))))
+        Err(Message::error(format!("a bug in tenbuf: {}", cause.unwrap_or("it has panicked"))).into())
     })
 }
 
@@ -132,14 +132,14 @@ pub unsafe extern "C" fn tenbuf_job_add_op_models(
     let Some(job) = job else { return false };
     // SAFETY: the caller vouches for both.
     let (name, toml) = unsafe { (string(name), string(toml)) };
-    match guarded(|| job.models.clone().and_toml(&name, &toml).map_err(|error| Message::from(&error))) {
+    match guarded(|| job.models.clone().and_toml(&name, &toml).map_err(|error| Message::from(&error).into())) {
         Ok(models) => {
             job.job.use_op_models(models.clone());
             job.models = models;
             true
         }
         Err(mistake) => {
-            job.mistake.get_or_insert(mistake);
+            job.mistake.get_or_insert(*mistake);
             false
         }
     }
@@ -173,7 +173,7 @@ pub unsafe extern "C" fn tenbuf_run(
         let Outcome { output, messages, report, .. } = job.job.run(&name, input.to_vec());
         Ok(TenbufResult { output, messages, report: report.map(|report| [report.to_json(), report.to_html()]) })
     });
-    Box::new(result.unwrap_or_else(|error| TenbufResult { output: None, messages: vec![error], report: None }))
+    Box::new(result.unwrap_or_else(|error| TenbufResult { output: None, messages: vec![*error], report: None }))
 }
 
 /// The transformed module. There is none if the run has failed; the last message then says why.

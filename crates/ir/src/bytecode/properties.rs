@@ -43,6 +43,13 @@ fn words(layout: &str) -> impl Iterator<Item = (&str, &str)> {
     layout.split_whitespace().map(|word| word.split_at(word.find(['?', '!', '#', '<', '>']).unwrap_or(word.len())))
 }
 
+/// Those of `attrs` that `layout` names, and the others.
+pub(super) fn split_properties(layout: &str, attrs: Dict) -> (Dict, Dict) {
+    let is_listed = |&(name, _): &(Ident, Attr)| words(layout).any(|(listed, _)| listed == name.as_str());
+    let (properties, others): (Vec<_>, Vec<_>) = attrs.entries().iter().copied().partition(is_listed);
+    (Dict::new(properties), Dict::new(others))
+}
+
 /// Whether some of `properties` are no attributes to MLIR, so that it would not take them from a dictionary.
 pub(super) fn needs_list(layout: &str, properties: Dict) -> bool {
     words(layout).any(|(name, mark)| matches!(mark, "!" | "#") && properties.get(name).is_some())

@@ -11,15 +11,15 @@ use hashbrown::HashMap;
 
 use super::codes::{has, section, since};
 use super::cursor::Cursor;
-use super::properties::layout_of;
+use super::properties::{layout_of, split_properties};
 use super::read_types::Decoder;
 use super::tables::Tables;
 use crate::limits::{MAX_FILE_SIZE, MAX_REGION_DEPTH};
 use crate::source::Outline;
 use crate::syntax::op_names::{add_properties, kind_of_name};
 use crate::{
-    Attr, Block, Diagnostic, InsertPoint, Ir, Loc, Location, Op, OpKind, OpState, ParseOptions, Region, Result, Source,
-    Type, Value, with_stack,
+    Attr, Block, Diagnostic, Dict, InsertPoint, Ir, Loc, Location, Op, OpKind, OpState, ParseOptions, Region, Result,
+    Source, Type, Value, with_stack,
 };
 
 /// The values of one isolated op.
@@ -157,7 +157,14 @@ impl Reader<'_> {
         let (kind, layout) = self.kinds[&name_index].clone();
         let mut state = OpState::new(kind, loc);
         if parts & has::ATTRS != 0 {
-            state.add_attrs(self.decoder.attr_as(c, "a dictionary", Attr::as_dict)?);
+            let attrs = self.decoder.attr_as(c, "a dictionary", Attr::as_dict)?;
+            // Properties may stand among the attributes. A declared op tells the two apart by itself.
+            let names = layout.as_deref().filter(|_| !kind.is_registered() && parts & has::PROPERTIES == 0);
+            let (properties, others) = names.map_or((Dict::empty(), attrs), |names| split_properties(names, attrs));
+            state.add_attrs(others);
+            if !properties.is_empty() {
+                add_properties(&mut state, Attr::dict(properties))?;
+            }
         }
         if parts & has::PROPERTIES != 0 {
             let mut encoded = *c.entry(&self.tables.properties, "list of properties")?;
