@@ -34,7 +34,7 @@ impl OneShotBufferize {
     }
 
     /// The same pass with other options.
-    pub(crate) fn with_options(&self, options: BufferizeOptions) -> Self {
+    pub fn with_options(&self, options: BufferizeOptions) -> Self {
         OneShotBufferize { options, ..self.clone() }
     }
 

@@ -54,6 +54,7 @@ impl PipelineOptions {
 pub struct BufferizationPipeline {
     options: PipelineOptions,
     steps: Pipeline,
+    halves: [Pipeline; 2],
 }
 
 impl BufferizationPipeline {
@@ -71,13 +72,21 @@ impl BufferizationPipeline {
         if let Some(problem) = one_shot.contradiction() {
             return Err(PipelineError::Invalid(problem.into()));
         }
-        let mut steps = tensor_steps(&options)?;
-        steps.push_pass(OneShotBufferize::NAME, one_shot);
-        steps.append(buffer_steps(&options)?);
+        let mut on_tensors = tensor_steps(&options)?;
+        on_tensors.push_pass(OneShotBufferize::NAME, one_shot);
+        let mut on_buffers = buffer_steps(&options)?;
         if has_allocator || options.bufferize.copy.is_some() {
-            steps.push_pass(ReplaceMemoryOps::NAME, ReplaceMemoryOps::new(&options.bufferize));
+            on_buffers.push_pass(ReplaceMemoryOps::NAME, ReplaceMemoryOps::new(&options.bufferize));
         }
-        Ok(BufferizationPipeline { options, steps })
+        let mut steps = on_tensors.clone();
+        steps.append(on_buffers.clone());
+        Ok(BufferizationPipeline { options, steps, halves: [on_tensors, on_buffers] })
+    }
+
+    /// Its steps up to One-Shot Bufferize, and those after. A host compiler rewrites its own ops between the two.
+    #[doc(hidden)]
+    pub fn halves(&self) -> &[Pipeline; 2] {
+        &self.halves
     }
 
     /// Its options.

@@ -3,6 +3,9 @@
 // A C interface cannot be written without it. Each use is one of a pointer that the caller vouches for.
 #![allow(unsafe_code)]
 
+/// cbindgen:ignore
+mod host;
+
 use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

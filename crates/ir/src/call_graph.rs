@@ -87,6 +87,8 @@ impl CallGraph {
         let mut attrs: SmallVec<[Attr; 4]> = op.attrs(ir).entries().iter().map(|&(_, attr)| attr).collect();
         while let Some(attr) = attrs.pop() {
             attrs.extend(attr.as_array().unwrap_or_default().iter().copied());
+            // The properties of an op that is not declared are one dictionary.
+            attrs.extend(attr.as_dict().iter().flat_map(|dict| dict.entries()).map(|&(_, value)| value));
             self.address_taken.extend(symbols.resolve(ir, op, attr).filter(|it| it.has(ir, Trait::Function)));
         }
     }

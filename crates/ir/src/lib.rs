@@ -14,6 +14,8 @@
 //! ```
 
 mod affine;
+#[doc(hidden)]
+pub mod assembly;
 mod attr;
 mod budget;
 pub mod bufferize;

@@ -39,6 +39,8 @@ mod job;
 mod op_models;
 #[cfg(feature = "opt")]
 mod opt;
+#[cfg(feature = "prove")]
+mod proving;
 #[cfg(all(feature = "eval", feature = "opt"))]
 mod runner;
 mod tosa;
@@ -50,6 +52,9 @@ pub use job::{Job, Message, Note, Outcome, Place};
 pub use op_models::OpModels;
 #[cfg(feature = "opt")]
 pub use opt::{opt_main, opt_with};
+#[cfg(feature = "prove")]
+#[doc(hidden)]
+pub use proving::prove_output;
 #[cfg(all(feature = "eval", feature = "opt"))]
 pub use runner::{run_main, run_with};
 pub use tenbuf_bufferization as bufferization;

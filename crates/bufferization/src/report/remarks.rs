@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::hash::Hash;
 
 use hashbrown::HashMap;
-use tenbuf_ir::Loc;
+use tenbuf_ir::{Diagnostic, Loc};
 
 use super::{Amount, CopyReport, Part, Report, printable};
 use crate::names::{CALLER, token};
@@ -30,8 +30,8 @@ struct Group<'a> {
 }
 
 impl Report {
-    /// A remark for each copy or group of copies, largest first, and then a total. `colour` adds ANSI escapes.
-    pub fn remarks(&self, colour: bool) -> String {
+    /// The groups of copies, largest first.
+    fn groups(&self) -> Vec<Group<'_>> {
         let mut groups: Vec<Group> = self.parts.iter().flat_map(groups).collect();
         groups.sort_by_cached_key(|group| {
             let static_part =
@@ -42,6 +42,17 @@ impl Report {
                 if has_no_size { static_part.sum::<f64>() as u64 } else { total(&group.copies).known },
             ))
         });
+        groups
+    }
+
+    /// The same remarks as [`Report::remarks`] gives, for a program that shows diagnostics in its own way.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        self.groups().iter().map(Group::diagnostic).collect()
+    }
+
+    /// A remark for each copy or group of copies, largest first, and then a total. `colour` adds ANSI escapes.
+    pub fn remarks(&self, colour: bool) -> String {
+        let groups = self.groups();
         let mut out = Page { text: String::new(), colour };
         groups.iter().for_each(|group| out.remark(group));
         let all: Vec<&CopyReport> = groups.iter().flat_map(|group| &group.copies).copied().collect();
@@ -57,6 +68,42 @@ impl Report {
         };
         let line = format!("{} {summary}\n", out.paint(BOLD, "total:"));
         out.text + &line
+    }
+}
+
+impl Group<'_> {
+    /// What is copied, and why.
+    fn headline(&self) -> String {
+        let (first, count) = (self.copies[0], self.copies.len());
+        let reason = &first.found.reason;
+        let is_same = self.copies.iter().all(|it| it.found.reason.subject == reason.subject) && self.has_one_root;
+        let what = match total(&self.copies).exact().filter(|_| count > 1) {
+            _ if count == 1 => format!("copy of {}, {}", reason.subject, size(first)),
+            sum => {
+                let sum = sum.map_or("of unknown size or count".into(), |sum| format!("{} in all", exact(sum)));
+                format!("{count} copies {} {}, {sum}", if is_same { "of" } else { "like this of" }, reason.subject)
+            }
+        };
+        format!("{what}, because {}", reason.because)
+    }
+
+    fn advice(&self) -> impl Iterator<Item = String> {
+        self.copies[0].found.fixes.iter().enumerate().map(|(index, fix)| {
+            let likewise = if self.copies.len() > 1 && fix.is_edit { "; likewise for the others" } else { "" };
+            format!("{}{}{likewise}", if index > 0 { "or " } else { "" }, fix.text)
+        })
+    }
+
+    fn diagnostic(&self) -> Diagnostic {
+        let reason = &self.copies[0].found.reason;
+        let mut remark = Diagnostic::remark(reason.loc, self.headline());
+        for label in &reason.labels {
+            remark = remark.note(label.loc, label.text.clone());
+        }
+        for other in self.copies[1..].iter().take(MAX_LISTED) {
+            remark = remark.note(other.found.reason.loc, "another of the copies is here");
+        }
+        self.advice().fold(remark, Diagnostic::help)
     }
 }
 
@@ -140,18 +187,9 @@ impl Page {
     fn remark(&mut self, group: &Group) {
         let (part, first, count) = (group.part, group.copies[0], group.copies.len());
         let reason = &first.found.reason;
-        let is_same = group.copies.iter().all(|it| it.found.reason.subject == reason.subject) && group.has_one_root;
-        let what = match total(&group.copies).exact().filter(|_| count > 1) {
-            _ if count == 1 => format!("copy of {}, {}", reason.subject, size(first)),
-            sum => {
-                let sum = sum.map_or("of unknown size or count".into(), |sum| format!("{} in all", exact(sum)));
-                format!("{count} copies {} {}, {sum}", if is_same { "of" } else { "like this of" }, reason.subject)
-            }
-        };
         let (line, column) = part.line_col(reason.loc).unwrap_or((0, 0));
         let place = self.paint(BOLD, &format!("{}:{line}:{column}:", printable(part.file(reason.loc))));
-        let (severity, message) =
-            (self.paint(REMARK, "remark:"), self.paint(BOLD, &format!("{what}, because {}", reason.because)));
+        let (severity, message) = (self.paint(REMARK, "remark:"), self.paint(BOLD, &group.headline()));
         let _ = writeln!(self.text, "{place} {severity} {message}");
 
         let mut labels: Vec<_> = reason.labels.iter().filter_map(|it| Some((part.line_col(it.loc)?, it))).collect();
@@ -192,10 +230,7 @@ impl Page {
                 &format!("this one is {}; {}", size(first), others(part, &group.copies[1..], reason.loc)),
             );
         }
-        for (index, fix) in first.found.fixes.iter().enumerate() {
-            let likewise = if count > 1 && fix.is_edit { "; likewise for the others" } else { "" };
-            footer(HELP, "help", &format!("{}{}{likewise}", if index > 0 { "or " } else { "" }, fix.text));
-        }
+        group.advice().for_each(|advice| footer(HELP, "help", &advice));
         self.text.push('\n');
     }
 }

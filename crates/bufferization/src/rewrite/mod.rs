@@ -202,7 +202,8 @@ impl Driver<'_> {
                 continue;
             }
             let is_dead = op.is_unused(ir) && op.is_pure(ir) && !op.has(ir, Trait::Terminator);
-            let is_excused = options.allow_unknown_ops || !options.allows(ir, op) || is_dead;
+            let is_excused =
+                options.allow_unknown_ops || !options.allows(ir, op) || is_dead || self.services.deferred[op];
             if !is_excused && has_tensors(ir, op) && !op.has(ir, Trait::Terminator) {
                 return Err(not_bufferized(ir, op));
             }

@@ -26,6 +26,8 @@ pub(super) struct Services<'a> {
     wrapped: HashMap<Value, Value>,
     pub(super) predicted: Table<Value, Option<Type>>,
     pub(super) visited: Table<Op, bool>,
+    /// The ops that a host compiler will rewrite.
+    pub(super) deferred: Table<Op, bool>,
     /// The global for each constant of each symbol table. A table is indexed when it is first needed.
     globals: HashMap<Op, HashMap<(Attr, Type), Ident>>,
     global_stems: HashMap<Type, String>,
@@ -48,6 +50,7 @@ impl<'a> Services<'a> {
             wrapped,
             predicted,
             visited,
+            deferred: Table::default(),
             globals,
             global_stems: HashMap::new(),
             allocations,
@@ -158,6 +161,23 @@ impl BufferServices for Services<'_> {
         }
         let buffer = bufferization::to_buffer(&mut b.moved(InsertPoint::after_value(b, tensor)), tensor, ty);
         Ok(self.conversion(b, buffer))
+    }
+
+    fn defer(&mut self, b: &mut Builder, op: Op, values: &[Value]) -> Result<()> {
+        self.deferred[op] = true;
+        for &tensor in values {
+            if tensor.ty(b).is_tensor_like() {
+                let ty = if tensor.is_argument(b) {
+                    self.predict_argument(b, tensor)
+                } else {
+                    self.predict_result(b, tensor)
+                }?;
+                let buffer = bufferization::to_buffer(&mut b.moved(InsertPoint::after_value(b, tensor)), tensor, ty);
+                self.wrapped.insert(tensor, buffer);
+                self.conversion(b, buffer);
+            }
+        }
+        Ok(())
     }
 
     fn has_buffer(&self, b: &Builder, tensor: Value) -> bool {

@@ -34,6 +34,11 @@ impl Services<'_> {
         self.predicted[argument].map_or_else(|| self.options.unknown_type(ir, argument), Ok)
     }
 
+    /// All operands of the op of `result` have their buffers.
+    pub(super) fn predict_result(&self, ir: &Ir, result: Value) -> Result<Type> {
+        self.evaluate(ir, result)?.0.map_or_else(|| self.options.unknown_type(ir, result), Ok)
+    }
+
     fn evaluate(&self, ir: &Ir, value: Value) -> Result<(Option<Type>, SmallVec<[Value; 4]>)> {
         let cx = Context { ir, services: self, asked: RefCell::default() };
         let ty = match self.options.model(ir, value.owner(ir)) {

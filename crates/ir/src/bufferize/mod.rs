@@ -14,6 +14,8 @@ mod types;
 pub use analysis::{Analysis, ResultSummary, Summary};
 pub use dialect_types::{BufferLike, TensorLike, TypeModel};
 pub use facts::{Access, Alias, Aliases, InPlace, Part, Relation, Resolution, Subset};
+#[doc(hidden)]
+pub use model::copies_to_hand_on;
 pub use model::{Bufferizable, DestinationStyleModel};
 pub use options::{BufferizeOptions, CopyOp, Heuristic, Layout};
 pub use rewriter::{BufferRewriter, BufferServices};

@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use super::{Access, Aliases, Analysis, BufferRewriter, BufferTypes, InPlace, Resolution, Subset};
 use crate::decl::Trait;
 use crate::interfaces::RegionFlow;
-use crate::{Diagnostic, Ir, Op, Result, Type, Use, Value};
+use crate::{Diagnostic, Ir, Op, Result, Type, Use, Uses, Value};
 
 /// How an op goes from tensors to buffers.
 ///
@@ -117,19 +117,7 @@ pub trait Bufferizable: Sync {
         let mut copies = Vec::new();
         let mut terminators = HashSet::new();
         for edge in flow.edges(ir, op).into_iter().filter(|edge| edge.from != op && terminators.insert(edge.from)) {
-            let Some(region) = edge.from.parent_region(ir) else { continue };
-            // The carried arguments are the last of the region, as the passed operands are of the terminator.
-            let arguments = region.arguments(ir);
-            let first_carried = arguments.len().checked_sub(edge.inputs.len());
-            let mut handed_on = HashSet::new();
-            for (index, slot) in edge.operands.enumerate().filter(|&(_, slot)| cx.is_in_place(slot)) {
-                let value = slot.get(ir);
-                let own = first_carried.map(|first| arguments[first + index]);
-                let is_own = own == Some(value) || (cx.is_confined(value, region, own) && !cx.is_read_only(value));
-                if !is_own || !handed_on.insert(cx.alias_class(value)) {
-                    copies.push(slot);
-                }
-            }
+            copies.extend(copies_to_hand_on(edge.operands, cx));
         }
         copies
     }
@@ -184,6 +172,27 @@ pub trait Bufferizable: Sync {
 }
 
 crate::interface!(Bufferizable);
+
+/// Those of `operands`, which a terminator hands on to the next trip of a loop, whose buffers something else may reach.
+#[doc(hidden)]
+pub fn copies_to_hand_on(operands: Uses, cx: &dyn Analysis) -> Vec<Use> {
+    let ir = cx.ir();
+    let Some(region) = operands.get(0).and_then(|slot| slot.owner(ir).parent_region(ir)) else { return Vec::new() };
+    // The carried arguments are the last of the region, as the passed operands are of the terminator.
+    let arguments = region.arguments(ir);
+    let first_carried = arguments.len().checked_sub(operands.len());
+    let mut copies = Vec::new();
+    let mut handed_on = HashSet::new();
+    for (index, slot) in operands.enumerate().filter(|&(_, slot)| cx.is_in_place(slot)) {
+        let value = slot.get(ir);
+        let own = first_carried.map(|first| arguments[first + index]);
+        let is_own = own == Some(value) || (cx.is_confined(value, region, own) && !cx.is_read_only(value));
+        if !is_own || !handed_on.insert(cx.alias_class(value)) {
+            copies.push(slot);
+        }
+    }
+    copies
+}
 
 /// The model for an op with [`Trait::DestinationStyle`](crate::decl::Trait::DestinationStyle) that also takes memrefs.
 /// It reads its other operands, writes its destinations, and loses its tensor results.

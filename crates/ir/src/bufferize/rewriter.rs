@@ -26,6 +26,9 @@ pub trait BufferServices {
     fn buffer_preferably(&mut self, b: &mut Builder, tensor: Value, _ty: Type) -> Result<Value> {
         self.buffer_of(b, tensor)
     }
+    fn defer(&mut self, _b: &mut Builder, _op: Op, _values: &[Value]) -> Result<()> {
+        Ok(())
+    }
     fn has_buffer(&self, b: &Builder, tensor: Value) -> bool;
     fn set_buffer(&mut self, b: &mut Builder, tensor: Value, buffer: Value);
     fn argument_type(&mut self, b: &mut Builder, argument: Value) -> Result<Type>;
@@ -98,6 +101,13 @@ impl<'a> BufferRewriter<'a> {
     /// bufferizes the definition later decides on a copy.
     pub fn buffer_preferably(&mut self, tensor: Value, ty: Type) -> Result<Value> {
         self.services.buffer_preferably(&mut self.builder, tensor, ty)
+    }
+
+    /// Leaves `op` on tensors, for a host compiler to rewrite afterwards with every operand in place. Other ops get each
+    /// tensor among `values`, which it defines, as a buffer of the type that its model predicts.
+    #[doc(hidden)]
+    pub fn defer(&mut self, op: Op, values: &[Value]) -> Result<()> {
+        self.services.defer(&mut self.builder, op, values)
     }
 
     /// What a model has found out about the whole module, kept by its type for the rest of this rewrite. `find` runs

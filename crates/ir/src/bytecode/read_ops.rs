@@ -14,12 +14,12 @@ use super::cursor::Cursor;
 use super::properties::{layout_of, split_properties};
 use super::read_types::Decoder;
 use super::tables::Tables;
-use crate::limits::{MAX_FILE_SIZE, MAX_REGION_DEPTH};
-use crate::source::Outline;
+use crate::assembly::Assembly;
+use crate::limits::MAX_REGION_DEPTH;
 use crate::syntax::op_names::{add_properties, kind_of_name};
 use crate::{
-    Attr, Block, Diagnostic, Dict, InsertPoint, Ir, Loc, Location, Op, OpKind, OpState, ParseOptions, Region, Result,
-    Source, Type, Value, with_stack,
+    Attr, Block, Diagnostic, Dict, Ir, Loc, OpKind, OpState, ParseOptions, Region, Result, Source, Type, Value,
+    with_stack,
 };
 
 /// The values of one isolated op.
@@ -35,78 +35,37 @@ struct Reader<'a> {
     decoder: Decoder<'a>,
     tables: &'a Tables<'a>,
     options: &'a ParseOptions,
-    ir: Ir,
+    module: Assembly,
     /// The kind and the layout of properties for each name of an op that has been met.
     kinds: HashMap<u64, (OpKind, Option<Arc<str>>)>,
     scope: Scope,
     depth: usize,
     /// How many blocks and values all regions so far have announced.
     announced: u64,
-    outline: Outline,
-    /// The ops that have yet to be brought into their stored form, inner ones first.
-    unfinished: Vec<Op>,
 }
 
 pub(crate) fn read(source: &Arc<Source>, options: &ParseOptions) -> Result<Ir> {
     let tables = Tables::read(source)?;
-    let mut ir = Ir::with_source(source.clone());
-    ir.catalog = options.catalog.clone();
-    ir.resources = tables.resources.clone();
-    let top = ir.root().entry(&ir, 0);
+    let mut module = Assembly::new(source.clone());
+    module.ir.catalog = options.catalog.clone();
+    module.ir.resources = tables.resources.clone();
+    let top = module.ir.root().entry(&module.ir, 0);
     let mut reader = Reader {
         decoder: Decoder::new(source, &tables),
         tables: &tables,
         options,
-        ir,
+        module,
         kinds: HashMap::new(),
         scope: Scope::default(),
         depth: 0,
         announced: 0,
-        outline: Outline { text: String::new(), places: Vec::new() },
-        unfinished: Vec::new(),
     };
     let mut ops = tables.ops;
     let outcome = reader.block(&mut ops, "", top, &[]).and_then(|()| ops.end("the section of ops"));
-    // Errors point into the outline too.
-    source.outline.get_or_init(|| reader.outline);
-    outcome?;
-    let mut ir = reader.ir;
-    for op in reader.unfinished {
-        op.kind(&ir).def().finish.map_or(Ok(()), |finish| finish(&mut ir, op))?;
-    }
-    ir.unwrap_sole_module();
-    Ok(ir)
-}
-
-/// The first place in a file that `location` names.
-fn place_of(mut location: Attr) -> Option<(&'static str, u32, u32)> {
-    loop {
-        location = match location.as_location()? {
-            Location::File { file, start: (line, column), .. } => return Some((file.as_str()?, line, column)),
-            Location::Name { child: inner, .. } | Location::CallSite { callee: inner, .. } => inner,
-            Location::Fused { parts, .. } => *parts.first()?,
-            Location::Unknown => return None,
-        }
-    }
+    reader.module.finish(outcome)
 }
 
 impl Reader<'_> {
-    /// Adds a line to the outline, for an op of this `name` or one of its arguments.
-    fn locate(&mut self, name: &str, location: Attr) -> Result<Loc> {
-        if self.outline.text.len() + name.len() >= MAX_FILE_SIZE {
-            return Err(Diagnostic::error(
-                Loc::UNKNOWN,
-                "the names of the bytecode's ops add up to more than the limit of 4 GiB",
-            ));
-        }
-        self.ir.locations.push(location);
-        let loc = Loc { offset: self.outline.text.len() as u32, explicit: self.ir.locations.len() as u32 };
-        self.outline.text.extend(name.chars().filter(|&character| character != '\n'));
-        self.outline.text.push('\n');
-        self.outline.places.push(place_of(location));
-        Ok(loc)
-    }
-
     /// `owner` is the name of the op around it, and `blocks` are those of its region.
     fn block(&mut self, c: &mut Cursor, owner: &str, block: Block, blocks: &[Block]) -> Result<()> {
         let (op_count, has_arguments) = c.flagged()?;
@@ -124,8 +83,8 @@ impl Reader<'_> {
         let (index, has_location) = if is_optional { c.flagged()? } else { (c.number()?, true) };
         let ty = self.decoder.type_at(c, index)?;
         let location = if has_location { self.decoder.location(c)? } else { Attr::unknown_location() };
-        let loc = self.locate(owner, location)?;
-        let (number, argument) = (self.reserve(c, 1)?, self.ir.add_argument(block, ty, loc));
+        let loc = self.module.locate(owner, location)?;
+        let (number, argument) = (self.reserve(c, 1)?, self.module.ir.add_argument(block, ty, loc));
         self.define(number, argument);
         Ok(())
     }
@@ -140,7 +99,7 @@ impl Reader<'_> {
 
     fn define(&mut self, number: usize, value: Value) {
         if let Some(stand_in) = self.scope.values[number].replace(value) {
-            self.ir.replace_uses(stand_in, value);
+            self.module.ir.replace_uses(stand_in, value);
         }
     }
 
@@ -149,9 +108,9 @@ impl Reader<'_> {
         let name = c.pick(&self.tables.op_names, name_index, "name of an op")?;
         let parts = c.byte()?;
         let location = self.decoder.location(c)?;
-        let loc = self.locate(&name.name, location)?;
+        let loc = self.module.locate(&name.name, location)?;
         if !self.kinds.contains_key(&name_index) {
-            let kind = kind_of_name(&self.ir, self.options, &name.name, loc)?;
+            let kind = kind_of_name(&self.module.ir, self.options, &name.name, loc)?;
             self.kinds.insert(name_index, (kind, layout_of(kind).map(Arc::from)));
         }
         let (kind, layout) = self.kinds[&name_index].clone();
@@ -196,16 +155,14 @@ impl Reader<'_> {
         }
         for number in operands {
             let known = *c.pick(&self.scope.values, number, "value")?;
-            let value = known.unwrap_or_else(|| self.ir.placeholder(Type::none()));
+            let value = known.unwrap_or_else(|| self.module.ir.placeholder(Type::none()));
             self.scope.values[number as usize] = Some(value);
             state.operands.push(value);
         }
-        let op = self.ir.create(state);
-        self.ir.place(op, InsertPoint::End(block));
-        for position in 0..op.results(&self.ir).len() {
-            self.define(first_result + position, op.result(&self.ir, position));
+        let op = self.module.append(state, block);
+        for position in 0..op.results(&self.module.ir).len() {
+            self.define(first_result + position, op.result(&self.module.ir, position));
         }
-        self.unfinished.extend(kind.def().finish.map(|_| op));
         Ok(())
     }
 
@@ -229,7 +186,7 @@ impl Reader<'_> {
     }
 
     fn region(&mut self, c: &mut Cursor, owner: &str) -> Result<Region> {
-        let region = self.ir.new_region();
+        let region = self.module.ir.new_region();
         let block_count = c.number()?;
         if block_count == 0 {
             return Ok(region);
@@ -238,7 +195,7 @@ impl Reader<'_> {
         // Each block and value takes a byte or more, so no nest of regions can announce more than the ops have bytes.
         self.announced = self.announced.saturating_add(block_count).saturating_add(value_count);
         self.tables.ops.fitting(self.announced).map_err(|_| c.damaged("a region announces more than can follow"))?;
-        let blocks: Vec<Block> = (0..block_count).map(|_| self.ir.add_block(region, &[])).collect();
+        let blocks: Vec<Block> = (0..block_count).map(|_| self.module.ir.add_block(region, &[])).collect();
         let first = self.scope.values.len();
         let outer_next = std::mem::replace(&mut self.scope.next, first);
         self.scope.values.resize(first + value_count as usize, None);

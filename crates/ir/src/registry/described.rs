@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::bufferize::Bufferizable;
 use crate::decl::{OpDef, Trait};
-use crate::interfaces::{Allocator, Effect, RegionFlow, TaskRole};
+use crate::interfaces::{Allocator, Branch, Effect, RegionFlow, TaskRole};
 use crate::{Ident, Ir, Op, OpKind, Result, Uses, Value};
 
 /// Stands in for the declaration and the models of an op that has only the generic form.
@@ -55,6 +55,11 @@ pub trait Description: Bufferizable {
         None
     }
 
+    /// The op's [`Branch`] model.
+    fn branch(&self) -> Option<&dyn Branch> {
+        None
+    }
+
     /// The op's [`Allocator`] model.
     fn allocator(&self) -> Option<&dyn Allocator> {
         None
@@ -65,14 +70,16 @@ pub trait Description: Bufferizable {
 pub(crate) struct DescribedModels {
     bufferizable: Option<&'static dyn Bufferizable>,
     region_flow: Option<&'static dyn RegionFlow>,
+    branch: Option<&'static dyn Branch>,
     allocator: Option<&'static dyn Allocator>,
 }
 
 impl DescribedModels {
-    pub(crate) const NONE: Self = DescribedModels { bufferizable: None, region_flow: None, allocator: None };
+    pub(crate) const NONE: Self =
+        DescribedModels { bufferizable: None, region_flow: None, branch: None, allocator: None };
 
     pub(super) fn of<I: ?Sized + 'static>(&'static self) -> &'static [&'static I] {
-        let all: [&'static dyn Any; 3] = [&self.bufferizable, &self.region_flow, &self.allocator];
+        let all: [&'static dyn Any; 4] = [&self.bufferizable, &self.region_flow, &self.branch, &self.allocator];
         all.into_iter().find_map(|model| model.downcast_ref()).map_or(&[], Option::<&I>::as_slice)
     }
 }
@@ -134,6 +141,7 @@ impl OpKind {
         def.described_models = DescribedModels {
             bufferizable: description.bufferizes().then_some(description),
             region_flow: description.region_flow(),
+            branch: description.branch(),
             allocator: description.allocator(),
         };
         def.verify = Some(|ir, op| op.kind(ir).description().map_or(Ok(()), |it| it.verify(ir, op)));

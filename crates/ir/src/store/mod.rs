@@ -59,6 +59,8 @@ pub struct Ir {
     pub(crate) resources: Resources,
     /// The descriptions that it was read with.
     pub(crate) catalog: Option<Arc<dyn crate::registry::Catalog>>,
+    /// What those descriptions know of single ops.
+    pub(crate) attachment: Option<Arc<dyn std::any::Any + Send + Sync>>,
 }
 
 /// A run of entries in one of the pools.
@@ -179,6 +181,7 @@ impl Ir {
             locations: Vec::new(),
             resources: Resources::default(),
             catalog: None,
+            attachment: None,
         };
         ir.root = ir.create(OpState::new(crate::builtin::ModuleOp::kind(), Loc::UNKNOWN));
         ir.add_block(ir.root.region(&ir, 0), &[]);

@@ -50,7 +50,8 @@ pub(crate) fn kind_of_name(ir: &Ir, options: &ParseOptions, name: &str, loc: Loc
     Ok(registry::unregistered(name))
 }
 
-pub(crate) fn add_properties(state: &mut OpState, properties: Attr) -> Result<()> {
+/// Gives `state` the `properties` of a generic form.
+pub fn add_properties(state: &mut OpState, properties: Attr) -> Result<()> {
     let kind = state.kind;
     if !kind.is_registered() {
         state.set_attr(PROPERTIES, properties);

@@ -7,8 +7,6 @@ pub(crate) mod files;
 mod flags;
 mod help;
 mod monitor;
-#[cfg(feature = "prove")]
-mod proving;
 mod session;
 mod terminal;
 

@@ -126,8 +126,7 @@ impl<'a> Session<'a> {
         #[cfg(feature = "prove")]
         if let Some((input, is_strict)) = input {
             monitor.verify(ir)?;
-            let warnings =
-                monitor.time("Proof", || super::proving::prove_output(&input, ir, &command.pipeline, is_strict))?;
+            let warnings = monitor.time("Proof", || crate::prove_output(&input, ir, &command.pipeline, is_strict))?;
             warnings.into_iter().for_each(|warning| cx.emit(warning));
         }
         let print = || match command.emit_bytecode {

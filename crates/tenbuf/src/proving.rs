@@ -6,7 +6,7 @@ use tenbuf_prove::{Finding, ProveOptions, Verdict, prove};
 
 /// Proves `after`, which `pipeline` made of `before`. Gives a warning for each function of which it cannot tell, unless
 /// it `is_strict`, which makes the first of those an error.
-pub(super) fn prove_output(before: &Ir, after: &Ir, pipeline: &Pipeline, is_strict: bool) -> Result<Vec<Diagnostic>> {
+pub fn prove_output(before: &Ir, after: &Ir, pipeline: &Pipeline, is_strict: bool) -> Result<Vec<Diagnostic>> {
     let mut options = ProveOptions::default();
     let names = pipeline.to_string();
     options.allow_leaks = !["buffer-deallocation", "bufferization-pipeline"].iter().any(|name| names.contains(name));
