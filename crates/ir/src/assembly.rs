@@ -56,7 +56,7 @@ impl Assembly {
         ir.source().outline.get_or_init(|| outline);
         outcome?;
         for op in unfinished {
-            op.kind(&ir).def().finish.map_or(Ok(()), |finish| finish(&mut ir, op))?;
+            ir.finish_op(op)?;
         }
         ir.unwrap_sole_module();
         Ok(ir)
@@ -77,7 +77,7 @@ fn place_of(mut location: Attr) -> Option<(&'static str, u32, u32)> {
 
 /// Which call of [`Assembly::locate`] gave `loc`, counted from zero.
 pub fn ordinal(loc: Loc) -> Option<u32> {
-    loc.explicit.checked_sub(1)
+    loc.offset().and(loc.explicit.checked_sub(1))
 }
 
 /// The properties of `op` and its other attributes, as its generic form has them.

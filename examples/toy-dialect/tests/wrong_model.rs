@@ -1,7 +1,6 @@
 //! The prover catches a model that lies, from the op's memory effects alone.
 
 use tenbuf::ir::bufferize::*;
-use tenbuf::ir::decl::*;
 use tenbuf::ir::op;
 use tenbuf::prove::{ProveOptions, Verdict, prove};
 

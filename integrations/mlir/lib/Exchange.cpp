@@ -104,14 +104,16 @@ private:
       return items.number(bufferType(question.buffer_type));
     case abi::Question::Tag::UnknownType: {
       auto tensor = cast<TensorType>(items.type(question.unknown_type.tensor));
-      return items.number(options.unknownTypeConverterFn(tensor, items.attribute(question.unknown_type.space), options));
+      return items.number(
+          options.unknownTypeConverterFn(tensor, items.attribute(question.unknown_type.space), options));
     }
     case abi::Question::Tag::BoundaryType: {
       auto [origin, tensor, space] = question.boundary_type;
       auto function = dyn_cast_if_present<func::FuncOp>(exported.origins[origin].op);
       auto type = cast<bufferization::TensorLikeType>(items.type(tensor));
-      return function ? items.number(options.functionArgTypeConverterFn(type, items.attribute(space), function, options))
-                      : NONE;
+      return function
+                 ? items.number(options.functionArgTypeConverterFn(type, items.attribute(space), function, options))
+                 : NONE;
     }
     case abi::Question::Tag::MemorySpace: {
       auto tensor = cast<TensorType>(items.type(question.memory_space.tensor));

@@ -113,6 +113,14 @@ static bool hasOwnFree(Operation *op, Value buffer) {
   return free && !isa<memref::DeallocOp>(*free);
 }
 
+/// Whether nothing of `op` depends on the type of its one result, except that its operands are the dynamic sizes.
+static bool takesOnlySizes(Operation *op) {
+  auto type = dyn_cast<MemRefType>(op->getResult(0).getType());
+  if (!type || op->getNumResults() > 1 || op->getNumRegions() > 0 || op->getNumOperands() != type.getNumDynamicDims())
+    return false;
+  return llvm::all_of(op->getAttrDictionary(), [](NamedAttribute entry) { return entry.getName() == "alignment"; });
+}
+
 /// An effect on anything but a memref among the operands and results is a read or a write of unnamed memory.
 static Fact effectFact(Operation *op, const MemoryEffects::EffectInstance &effect) {
   using abi::Touch;
@@ -164,8 +172,10 @@ void Inquiry::describeEffects(Operation *op, uint32_t firstPassed, bool hasFlow)
   for (const Fact &fact : *effects) {
     if (fact.effect.on.IsOperand())
       isExplained.set(fact.effect.on.operand.position);
-    if (fact.effect.touch == abi::Touch::Allocate)
-      has(Quality::OwnAllocator, hasOwnFree(op, op->getResult(fact.effect.on.result.position)));
+    if (fact.effect.touch == abi::Touch::Allocate && hasOwnFree(op, op->getResult(fact.effect.on.result.position))) {
+      has(Quality::OwnAllocator);
+      has(Quality::PlainAllocator, effects->size() == 1 && takesOnlySizes(op));
+    }
   }
   auto view = dyn_cast<ViewLikeOpInterface>(op);
   bool isView = view && op->getNumResults() > 0 && view.getViewDest() == op->getResult(0);
@@ -187,9 +197,12 @@ void Inquiry::describeEffects(Operation *op, uint32_t firstPassed, bool hasFlow)
 
   // A token, a pointer or an argument of a region may stand for the buffer.
   auto mayNameBuffer = [](Type type) { return !type.isIntOrIndexOrFloat() && !isa<ShapedType, ComplexType>(type); };
-  auto takesBuffers = [](Region &region) { return !region.empty() && llvm::any_of(region.getArgumentTypes(), isMemRef); };
+  auto takesBuffers = [](Region &region) {
+    return !region.empty() && llvm::any_of(region.getArgumentTypes(), isMemRef);
+  };
   bool passesUnseen = !hasFlow && llvm::any_of(op->getRegions(), takesBuffers);
-  bool hidesUses = hasUnexplained || (takesBuffer && (passesUnseen || llvm::any_of(op->getResultTypes(), mayNameBuffer)));
+  bool hidesUses =
+      hasUnexplained || (takesBuffer && (passesUnseen || llvm::any_of(op->getResultTypes(), mayNameBuffer)));
   bool isRecursive = op->hasTrait<OpTrait::HasRecursiveMemoryEffects>();
   has(Quality::KnownEffects);
   has(Quality::HidesUses, hidesUses);

@@ -32,7 +32,8 @@ struct Flow {
 /// The flow of `op`, if its interfaces give all of it, and each edge passes the last operands to the last inputs.
 std::optional<Flow> findFlow(Operation *op);
 
-/// Where the operands start that `op` passes to its one successor, if they are its last and fill that block's arguments.
+/// Where the operands start that `op` passes to its one successor, if they are its last and fill that block's
+/// arguments.
 std::optional<uint32_t> findForwarded(Operation *op);
 
 /// Where `value` is, as seen from `op`. It does not look among the operands.

@@ -43,7 +43,9 @@ uint32_t Items::add(Entry entry) {
 
 uint32_t Items::number(Attribute attribute) { return attribute ? add(attribute) : NONE; }
 uint32_t Items::number(Type type) { return type ? add(type) : NONE; }
-Attribute Items::attribute(uint32_t number) const { return number == NONE ? nullptr : cast<Attribute>(entries[number]); }
+Attribute Items::attribute(uint32_t number) const {
+  return number == NONE ? nullptr : cast<Attribute>(entries[number]);
+}
 Type Items::type(uint32_t number) const { return cast<Type>(entries[number]); }
 
 template <typename T> abi::Text Items::print(T printable) {
@@ -122,7 +124,8 @@ uint32_t Items::define(const abi::Item &item) {
   case abi::Item::Tag::Function: {
     auto types = llvm::map_to_vector(toArray(item.function.parts), [&](uint32_t part) { return type(part); });
     ArrayRef<Type> all = types;
-    return number(FunctionType::get(context, all.take_front(item.function.inputs), all.drop_front(item.function.inputs)));
+    return number(
+        FunctionType::get(context, all.take_front(item.function.inputs), all.drop_front(item.function.inputs)));
   }
   default:
     // tenbuf makes none of the others.

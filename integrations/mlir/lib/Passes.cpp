@@ -140,9 +140,11 @@ private:
   std::map<StringRef, Option<std::string>> words;
   std::map<StringRef, ListOption<std::string>> lists;
   Option<bool> explainCopies{*this, "explain-copies", llvm::cl::desc("Give a remark for each copy, with its cause")};
-  Option<std::string> reportPath{*this, "memory-report", llvm::cl::desc("Describe the buffers in this .html or .json file")};
+  Option<std::string> reportPath{*this, "memory-report",
+                                 llvm::cl::desc("Describe the buffers in this .html or .json file")};
   Option<bool> prove{*this, "prove", llvm::cl::desc("Prove that the output does what the input does")};
-  Option<bool> proveStrictly{*this, "prove-strictly", llvm::cl::desc("The same, and fail where the prover cannot tell")};
+  Option<bool> proveStrictly{*this, "prove-strictly",
+                             llvm::cl::desc("The same, and fail where the prover cannot tell")};
 };
 
 } // namespace

@@ -43,11 +43,13 @@ LogicalResult applyMemoryHooks(ArrayRef<Operation *> memoryOps, const OneShotBuf
   return success();
 }
 
-LogicalResult rewriteForeignOps(Operation *root, const OneShotBufferizationOptions &options, BufferizationState &state) {
+LogicalResult rewriteForeignOps(Operation *root, const OneShotBufferizationOptions &options,
+                                BufferizationState &state) {
   OneShotBufferizationOptions inPlace = options;
   inPlace.copyBeforeWrite = false;
 
-  // A model may make copies for reasons of its own. Those of an op with regions are about aliases, and tenbuf has made them.
+  // A model may make copies for reasons of its own. Those of an op with regions are about aliases, and tenbuf has made
+  // them.
   std::vector<BufferizableOpInterface> plainOps;
   root->walk([&](BufferizableOpInterface op) {
     bool isConversion = isa<bufferization::ToTensorOp, bufferization::ToBufferOp>(op);

@@ -58,7 +58,8 @@ static void addSubset(BufferizableOpInterface model, const CautiousState &state,
     return;
 
   Facts subset{abi::Fact::Subset(whole->getOperandNumber(), inserted ? inserted->getOperandNumber() : NONE)};
-  for (ArrayRef<OpFoldResult> bounds : {window->getMixedOffsets(), window->getMixedSizes(), window->getMixedStrides()}) {
+  for (ArrayRef<OpFoldResult> bounds :
+       {window->getMixedOffsets(), window->getMixedSizes(), window->getMixedStrides()}) {
     for (OpFoldResult bound : bounds) {
       std::optional<abi::Fact> fact = boundFact(op, bound);
       if (!fact)

@@ -30,8 +30,8 @@ bool isModuleLike(Operation *root);
 /// Writes `root`, and has `inquiry` describe its foreign ops. `filter` may be null.
 Exported exportOps(Operation *root, Items &items, Inquiry &inquiry, const bufferization::OpFilter *filter);
 
-/// Turns `root` into what `words` say. An op of the input that is still there stays the same object. The allocations and
-/// copies that are new are added to `memoryOps`.
+/// Turns `root` into what `words` say. An op of the input that is still there stays the same object. The allocations
+/// and copies that are new are added to `memoryOps`.
 LogicalResult importOps(Operation *root, ArrayRef<uint32_t> words, std::vector<Origin> origins, const Items &items,
                         std::vector<Operation *> &memoryOps);
 

@@ -203,6 +203,19 @@ impl Tracer<'_> {
         }
     }
 
+    /// Whether all that the op does with `operand` is to make it an argument of a region that it enters at once, and only
+    /// once. The spans of that argument then protect the contents.
+    fn is_handed_to_region(&self, operand: OperandId) -> bool {
+        let graph = self.graph;
+        let op = graph[operand].op;
+        let is_first_argument = |value: ValueId| {
+            let region = &graph[graph[graph[value].block].region];
+            let is_first_region = region.parent == Some(op) && region.start == graph[op].write + 1;
+            is_first_region && !region.is_repetitive && graph[value].defined_at == region.start
+        };
+        graph[operand].access == Access::None && graph.outgoing(operand).iter().all(|edge| is_first_argument(edge.to))
+    }
+
     /// Adds the spans during which an op is at work on `value`, for its other operands and its regions to respect.
     fn add_uses(&mut self, value: ValueId) {
         let graph = self.graph;
@@ -211,7 +224,8 @@ impl Tracer<'_> {
             // A block with no op that counts takes two positions.
             let has_ops_inside = op.end > op.write + 2;
             let may_meet_write = has_ops_inside || (op.operands.len() > 1 && op.has_writes);
-            if may_meet_write && (graph.keeps_contents(operand) || graph[operand].access.writes()) {
+            let is_used = graph.keeps_contents(operand) || graph[operand].access.writes();
+            if may_meet_write && is_used && !(has_ops_inside && self.is_handed_to_region(operand)) {
                 self.add(op.write, op.end, SpanKind::InUse, operand);
             }
         }

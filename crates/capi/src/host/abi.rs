@@ -89,6 +89,8 @@ pub enum Quality {
     HidesUses,
     /// What it allocates is not freed by `memref.dealloc`.
     OwnAllocator,
+    /// All that it does is allocate its result, and all that it takes is the dynamic sizes and an alignment.
+    PlainAllocator,
     /// Control passes through its regions as listed, and in no other way.
     KnownFlow,
     /// It passes its last operands to its one successor.

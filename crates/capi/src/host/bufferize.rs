@@ -29,6 +29,16 @@ fn pair(ir: &Ir, read: Use, write: Use) -> (u32, u32) {
     (read.position(ir) as u32, write.position(ir) as u32)
 }
 
+/// Whether `operand` is the one use of a value that comes from code which stays on tensors, and whose buffer is no memref.
+/// Nothing can copy such a buffer, so MLIR lets ops write it, and whoever hands it over must be done with it.
+fn is_given_up(operand: Use, cx: &dyn Analysis) -> bool {
+    let ir = cx.ir();
+    let value = operand.get(ir);
+    let has_own_buffer = value.ty(ir).tensor_model().is_some_and(|model| !model.buffer_type(value.ty(ir)).is_memref());
+    let is_used_once = || value.only_use(ir) == Some(operand) && value.block(ir) == operand.owner(ir).block(ir);
+    has_own_buffer && is_used_once() && cx.options().model(ir, value.owner(ir)).is_none()
+}
+
 impl Foreign {
     /// Whether the buffer of `operand` goes where the analysis cannot follow it: round a loop, or to a value that has no
     /// place. The op then counts as its owner, which may write it and return it as any result.
@@ -96,8 +106,9 @@ impl Bufferizable for Foreign {
             return Access::ReadWrite;
         }
         // Whether a region reads, the host's model can only ask MLIR's models, which miss some reads.
-        let hands_on = op.has(ir, Trait::Terminator) || !op.regions(ir).is_empty();
-        Access::new(facts.reads || hands_on, facts.writes)
+        let is_followed = facts.aliases.iter().any(|alias| matches!(alias.value, Place::Argument { .. }));
+        let hands_on = op.has(ir, Trait::Terminator) || (!op.regions(ir).is_empty() && !is_followed);
+        Access::new(facts.reads || hands_on, facts.writes && !is_given_up(operand, cx))
     }
 
     fn aliases(&self, operand: Use, cx: &dyn Analysis) -> Aliases {
@@ -189,6 +200,9 @@ impl Bufferizable for Foreign {
     fn buffer_type(&self, value: Value, cx: &dyn BufferTypes) -> Result<Option<Type>> {
         let ir = cx.ir();
         let op = value.owner(ir);
+        if let Some(model) = value.ty(ir).tensor_model() {
+            return Ok(Some(model.buffer_type(value.ty(ir))));
+        }
         let Some(sources) = self.sources(ir, value) else { return cx.default_type(value) };
         let mut known = SmallVec::<[(Use, Type); 8]>::new();
         for slot in sources {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use tenbuf::ir::assembly::{self, Assembly};
 use tenbuf::ir::hashbrown::HashMap;
 use tenbuf::ir::{
-    Attr, Block, Diagnostic, Ir, Loc, OpKind, OpState, Region, Result, Source, Type, Value, registry, with_stack,
+    Attr, Block, Diagnostic, Ir, Loc, Op, OpKind, OpState, Region, Result, Source, Type, Value, registry, with_stack,
 };
 
-use super::abi::{NONE, Question};
+use super::abi::{NONE, Quality, Question};
 use super::facts::{FactTable, Qualities};
 use super::link::{Link, origin};
 use super::{Guest, SharedLink, foreign};
@@ -53,7 +53,11 @@ pub(super) fn decode(
     let outcome = decoder.op(top, &[]);
     let Decoder { module, denied, .. } = decoder;
     let mut ir = module.finish(outcome)?;
-    assembly::attach(&mut ir, Arc::new(Guest { facts, denied, link: link.clone() }));
+    let is_allocator =
+        |op: &Op| facts.get(op.loc(&ir)).is_some_and(|facts| facts.qualities.has(Quality::PlainAllocator));
+    let models = ir.root().walk(&ir).filter(is_allocator);
+    let allocators = models.map(|op| (op.name(&ir), (op.loc(&ir), op.attrs(&ir)))).collect();
+    assembly::attach(&mut ir, Arc::new(Guest { facts, denied, allocators, link: link.clone() }));
     Ok(ir)
 }
 

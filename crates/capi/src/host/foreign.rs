@@ -8,8 +8,9 @@ use tenbuf::ir::hashbrown::HashMap;
 use tenbuf::ir::interfaces::{Allocator, Branch, Edge, Effect, EffectKind, RegionFlow};
 use tenbuf::ir::registry::Description;
 use tenbuf::ir::smallvec::{SmallVec, smallvec};
-use tenbuf::ir::{Attr, Builder, Ir, Op, OpKind, OpState, Result, Uses, Value};
+use tenbuf::ir::{Attr, Builder, Ir, Op, OpKind, OpState, Result, Type, Uses, Value};
 
+use super::Guest;
 use super::abi::{NONE, Passage, Quality, Touch};
 use super::facts::{OpFacts, Qualities};
 
@@ -158,6 +159,20 @@ impl Allocator for Foreign {
         state.operands.push(buffer);
         state.set_attr("allocator", Attr::string(self.name));
         b.insert(state);
+    }
+
+    fn allocate(&self, b: &mut Builder, ty: Type, sizes: &[Value], alignment: Option<i64>) -> Option<Value> {
+        let model = Guest::of(b).allocators.get(self.name).filter(|_| self.qualities.has(Quality::PlainAllocator));
+        let &(loc, attrs) = model?;
+        let mut state = OpState::new(kind(self.name, self.qualities), loc);
+        state.add_attrs(attrs);
+        state.operands.extend_from_slice(sizes);
+        state.results.push(ty);
+        let op = b.insert(state);
+        if let Some(bytes) = alignment {
+            b.set_property(op, "alignment", Attr::i64(bytes));
+        }
+        Some(op.result(b, 0))
     }
 }
 

@@ -24,13 +24,13 @@ mod passes;
 mod stand_ins;
 mod surroundings;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tenbuf::bufferization::explain;
 use tenbuf::ir::bufferize::Bufferizable;
 use tenbuf::ir::pass::{Observer, PassContext};
-use tenbuf::ir::{Diagnostic, Ir, Loc, OpKind, Result, WeightScope, assembly};
+use tenbuf::ir::{Diagnostic, Dict, Ir, Loc, OpKind, Result, WeightScope, assembly};
 
 use self::abi::{Host, Knowledge, Output, Proof, ReportFormat, Request, Span};
 use self::facts::FactTable;
@@ -42,6 +42,8 @@ struct Guest {
     facts: FactTable,
     /// The ops that the host's filter denies. The kind tells one from the ops that are made for it.
     denied: HashSet<(u32, OpKind)>,
+    /// The location and the attributes of one op of each name that is a plain allocator. More are made like it.
+    allocators: HashMap<&'static str, (Loc, Dict)>,
     link: SharedLink,
 }
 

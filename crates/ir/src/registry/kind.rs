@@ -218,13 +218,6 @@ impl OpKind {
         self.info().defaults.get(name)
     }
 
-    /// Adds to `op` what its stored form leaves out and its generic form shows, such as an implied region.
-    pub fn expand(self, ir: &mut crate::Ir, op: Op) {
-        if let Some(expand) = self.0.expand {
-            expand(ir, op);
-        }
-    }
-
     #[inline]
     pub(crate) fn def(self) -> &'static OpDef {
         self.0

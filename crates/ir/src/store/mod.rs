@@ -14,6 +14,7 @@ mod block;
 mod clone;
 mod edit;
 mod ids;
+mod implied;
 mod op;
 mod order;
 mod state;
@@ -56,6 +57,8 @@ pub struct Ir {
     source: Arc<Source>,
     /// The `loc(...)` attributes that [`Loc`]s refer to.
     pub(crate) locations: Vec<Attr>,
+    /// The locations that the input gave inside regions that are not stored.
+    implied_locs: hashbrown::HashMap<Op, Box<[Loc]>>,
     pub(crate) resources: Resources,
     /// The descriptions that it was read with.
     pub(crate) catalog: Option<Arc<dyn crate::registry::Catalog>>,
@@ -179,6 +182,7 @@ impl Ir {
             root: Op::from_index(0),
             source,
             locations: Vec::new(),
+            implied_locs: Default::default(),
             resources: Resources::default(),
             catalog: None,
             attachment: None,

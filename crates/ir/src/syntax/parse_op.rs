@@ -147,12 +147,9 @@ impl OpParser<'_> {
                 *operand = self.scopes.resolved.get(operand).copied().unwrap_or(*operand);
             }
         }
-        let finish = state.kind.def().finish;
         let op = self.ir.create(state);
         self.ir.place(op, InsertPoint::End(block));
-        if let Some(finish) = finish {
-            finish(&mut self.ir, op)?;
-        }
+        self.ir.finish_op(op)?;
         self.bind_results(op, &names)?;
         Ok(op)
     }

@@ -24,11 +24,12 @@ namespace tenbuf {
 /// Registers each pass of `tenbuf-opt`, with `tenbuf-` before its name.
 void registerPasses();
 
-/// The pass called `name`, such as "tenbuf-plan-memory", with `options` as in a pipeline's braces. It is null if there is
-/// no such pass or option.
+/// The pass called `name`, such as "tenbuf-plan-memory", with `options` as in a pipeline's braces. It is null if there
+/// is no such pass or option.
 std::unique_ptr<mlir::Pass> createPass(llvm::StringRef name, llvm::StringRef options = {});
 
-/// Adds the dialects whose ops tenbuf may make. Call it from `getDependentDialects` of a pass that calls the next function.
+/// Adds the dialects whose ops tenbuf may make. Call it from `getDependentDialects` of a pass that calls the next
+/// function.
 void registerDependentDialects(mlir::DialectRegistry &registry);
 
 /// Takes the place of the function of this name in `mlir::bufferization`.
