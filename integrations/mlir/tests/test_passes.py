@@ -6,6 +6,7 @@ import re
 import subprocess
 
 import pytest
+
 from programs import WHOLE, RandomFunction, chain
 
 MLIR_OPT = os.environ.get("MLIR_OPT", "mlir-opt-22")
