@@ -103,8 +103,10 @@ fn peer_errors(texts: &[&str]) -> Vec<Option<String>> {
 #[test]
 #[ignore = "needs mlir-opt 22"]
 fn verdicts_agree_with_mlir() {
-    // We read the spellings of earlier releases on purpose.
-    let all: Vec<_> = mutants().filter(|(name, _)| !name.contains("_spellings")).collect();
+    // These goldens show where we differ on purpose: the spellings of other releases, a user's description of one of
+    // MLIR's ops, and a named op whose body says something else than its name.
+    const INTENDED: [&str; 4] = ["_spellings", "later_mlir", "description_wins", "named_op_with_another_body"];
+    let all: Vec<_> = mutants().filter(|(name, _)| !INTENDED.iter().any(|part| name.contains(part))).collect();
     let mut disagreements = 0;
     for batch in all.chunks(200) {
         let texts: Vec<&str> = batch.iter().map(|(_, text)| text.as_str()).collect();
