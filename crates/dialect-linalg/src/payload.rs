@@ -311,7 +311,9 @@ pub(crate) fn expand(ir: &mut Ir, op: Op) {
 
 /// The same for an op that only moves elements, each of which has the location of its operand.
 pub(crate) fn expand_move(ir: &mut Ir, op: Op) {
-    build_body(ir, op, op.loc(ir), |ir, operand| operand.loc(ir));
+    // MLIR's parser builds the body before it has read the op's `loc(..)`.
+    let in_text = op.loc(ir).offset().filter(|_| ir.source().bytecode().is_none());
+    build_body(ir, op, in_text.map_or(op.loc(ir), Loc::at), |ir, operand| operand.loc(ir));
 }
 
 fn build_body(ir: &mut Ir, op: Op, loc: Loc, loc_of_element: fn(&Ir, Value) -> Loc) {

@@ -56,7 +56,7 @@ private:
   Location locationOf(uint32_t origin) { return origin == NONE ? root->getLoc() : origins[origin].location; }
 
   Value &valueAt(uint32_t number) {
-    values.resize(std::max<size_t>(values.size(), number + 1));
+    values.resize(std::max<size_t>(values.size(), number + 1), undefined);
     return values[number];
   }
 
@@ -141,7 +141,7 @@ private:
     block->push_back(op);
 
     for (auto [operand, number] : llvm::zip_equal(op->getOpOperands(), header.operands))
-      if (!operand.get())
+      if (operand.get() == undefined)
         forwardUses.emplace_back(&operand, number);
     for (OpResult result : op->getResults())
       valueAt(header.results[2 * size_t(result.getResultNumber()) + 1]) = result;
@@ -195,6 +195,8 @@ private:
   bool isValid = true;
   /// The blocks of the input.
   Region remains;
+  /// What stands for a value that is used before its definition.
+  Value undefined = remains.emplaceBlock().addArgument(NoneType::get(root->getContext()), root->getLoc());
 };
 
 } // namespace
