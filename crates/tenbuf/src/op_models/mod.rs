@@ -48,6 +48,16 @@ struct Table {
     kinds: Mutex<HashMap<&'static str, OpKind>>,
 }
 
+impl Table {
+    /// Ops refer to it for the life of the process. It stays in a list, so that a host's leak checker has nothing to report.
+    fn lasting(model: Model) -> &'static Table {
+        static ALL: Mutex<Vec<&Table>> = Mutex::new(Vec::new());
+        let table = &*Box::leak(Box::new(Table { model, kinds: Mutex::default() }));
+        ALL.lock().unwrap_or_else(PoisonError::into_inner).push(table);
+        table
+    }
+}
+
 impl OpModels {
     /// Reads the text of an op-model file. `name` stands for it in messages.
     pub fn from_toml(name: &str, text: &str) -> Result<Self, Error> {
@@ -62,7 +72,7 @@ impl OpModels {
                 let message = format!("'{op}' is already described at {}", earlier.model.origin);
                 return Err(Error::located(Diagnostic::error(loc, message), &source));
             }
-            Arc::make_mut(&mut self.tables).insert(op, Box::leak(Box::new(Table { model, kinds: Mutex::default() })));
+            Arc::make_mut(&mut self.tables).insert(op, Table::lasting(model));
         }
         Ok(self)
     }
