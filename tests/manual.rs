@@ -125,7 +125,8 @@ fn generated_parts_are_current() {
 #[test]
 fn the_flags_that_it_shows_work() {
     let (input, mut commands) = (fs::read_to_string(root().join("examples/residual.mlir")).unwrap(), 0);
-    let names_file = |flag: &str| ["--op-models", "--memory-report"].iter().any(|it| flag.starts_with(it));
+    let names_file =
+        |flag: &str| ["--op-models", "--memory-report", "--emit-c-header"].iter().any(|it| flag.starts_with(it));
     for (_, page) in pages() {
         for line in
             page.lines().filter(|line| line.starts_with("tenbuf-opt ") || line.starts_with("cargo run --release --"))

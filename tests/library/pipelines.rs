@@ -28,7 +28,8 @@ const STEPS: &str = "decompose-tensor-ops,canonicalize-tensor-values,read-throug
     one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map \
     allow-return-allocs-from-loops disjoint-windows exchange-loop-buffers nested-modules},\
     canonicalize,cse,remove-self-copies,canonicalize,drop-equivalent-buffer-results,\
-    buffer-deallocation-pipeline{distinct-results},bound-loop-allocations,plan-memory";
+    pool-dynamic-buffers,buffer-deallocation-pipeline{distinct-results},convert-bufferization-to-memref,\
+    bound-loop-allocations,plan-memory{uncut-tolerance=20}";
 
 #[test]
 fn the_pipeline_is_its_steps() {

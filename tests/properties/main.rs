@@ -2,6 +2,7 @@
 
 mod all_pairs;
 mod corners;
+mod deployment;
 mod proofs;
 mod refusals;
 mod tasks;

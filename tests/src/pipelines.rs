@@ -97,6 +97,7 @@ const TENSOR_PASSES: &[&str] = &[
     "compute-in-destination",
     "eliminate-empty-tensors{only-into-buffers}",
     "empty-tensor-to-alloc-tensor",
+    "separate-reshapes",
 ];
 
 const EXTENSIONS: &[&str] =
@@ -110,6 +111,7 @@ const BUFFER_PASSES: &[&str] = &[
     "func.func(buffer-hoisting)",
     "func.func(buffer-loop-hoisting)",
     "func.func(promote-buffers-to-stack)",
+    "pool-dynamic-buffers{peak-tolerance=1000}",
     "buffer-results-to-out-params",
     "buffer-results-to-out-params{hoist-static-allocs hoist-dynamic-allocs modify-public-functions}",
 ];
@@ -121,10 +123,11 @@ const PLANNING_PASSES: &[&str] = &[
     "convert-bufferization-to-memref",
     "canonicalize",
     "cse",
+    "buffer-results-to-out-params{hoist-static-allocs modify-public-functions}",
 ];
 
 const PIPELINE_OPTIONS: &[&str] =
-    &["read-through=false", "plan-memory=false", "buffer-alignment=0", "copy-op=linalg.copy"];
+    &["read-through=false", "plan-memory=false", "buffer-alignment=0", "copy-op=linalg.copy", "peak-tolerance=1000"];
 
 /// Every pass in a random order within its stage: on tensors, on buffers, and after deallocation. Also
 /// `bufferization-pipeline`, with each of its options.

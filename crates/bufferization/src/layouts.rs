@@ -6,7 +6,7 @@ use tenbuf_buffers::fits_new_buffer;
 use tenbuf_dialect_arith::{self as arith, Predicate};
 use tenbuf_dialect_memref as memref;
 use tenbuf_dialect_scf as scf;
-use tenbuf_ir::{Builder, DYNAMIC, Diagnostic, Mixed, Result, Type, Value};
+use tenbuf_ir::{Builder, DYNAMIC, Diagnostic, Mixed, Op, Result, Type, Value};
 
 /// Allocates a buffer of a type that needs no symbols, given its dynamic sizes.
 pub(crate) type Allocate<'a> = &'a mut dyn FnMut(&mut Builder, Type, &[Value]) -> Result<Value>;
@@ -34,6 +34,24 @@ pub(crate) fn allocate_like(b: &mut Builder, model: Value, ty: Type, allocate: A
         _ => Err(Diagnostic::error(b.loc, format!("cannot allocate a copy with the layout of '{ty}'"))
             .help("its map has symbols and no strides; give the buffer a strided layout or the identity")),
     }
+}
+
+/// `buffer`, which has no gaps, as the `ty` that `allocation` would give. The two have as many elements.
+pub(crate) fn reinterpret_as(b: &mut Builder, buffer: Value, allocation: Op) -> Value {
+    let ty = allocation.result(b, 0).ty(b);
+    let sizes = Mixed::list(ty.dims(), &allocation.operands(b)[..ty.dynamic_dims()]);
+    let mut strides = vec![Mixed::Static(1); sizes.len()];
+    for dimension in (1..sizes.len()).rev() {
+        strides[dimension - 1] = match (strides[dimension], sizes[dimension]) {
+            (Mixed::Static(stride), Mixed::Static(size)) => Mixed::Static(stride.saturating_mul(size)),
+            (Mixed::Static(1), size) => size,
+            (stride, size) => {
+                let (stride, size) = (arith::materialize(b, stride), arith::materialize(b, size));
+                Mixed::Dynamic(arith::muli(b, stride, size))
+            }
+        };
+    }
+    memref::reinterpret_cast(b, buffer, ty, Mixed::Static(0), &sizes, &strides)
 }
 
 /// The type of one dimension of the elements of `ty`, in its memory space.

@@ -5,6 +5,7 @@
 
 mod analysis;
 mod dealloc;
+mod deploy;
 mod explain;
 mod exposure;
 mod layouts;
@@ -16,12 +17,15 @@ mod plan;
 mod random;
 mod report;
 mod rewrite;
+mod sizes;
 mod stops;
 mod tensor_passes;
 
 pub use analysis::{Cause, Decisions, PlannedCopy, analyze};
 pub use dealloc::ReplaceMemoryOps;
+pub use deploy::c_header;
 pub use names::origin;
 pub use one_shot::{OneShotBufferize, bufferize};
 pub use pipeline::{BufferizationPipeline, PipelineOptions};
 pub use report::{Report, explain};
+pub use tensor_passes::Donation;

@@ -8,6 +8,12 @@ use tenbuf_ir::{Ir, Op, Result, register_pass};
 
 use crate::OneShotBufferize;
 use crate::dealloc::{Convention, DeallocationPipeline, ReplaceMemoryOps};
+use crate::deploy::{MAX_SIZE, OUTPUTS, UseCallerMemory, WORKSPACE};
+use crate::plan::{ARENAS, PEAK_TOLERANCE, TOLERANCE, UNCUT_HELP};
+use crate::tensor_passes::{DONATE, DONATE_MARKED, Donation, MarkDonations, PRESERVE_ARGUMENTS};
+
+/// Enough for the arena of a transformer to be held while its result is.
+const UNCUT_TOLERANCE: u64 = 20;
 
 /// The options of a [`BufferizationPipeline`]. The defaults are those of the flag.
 #[derive(Clone)]
@@ -22,6 +28,26 @@ pub struct PipelineOptions {
     pub read_through: bool,
     /// Reuse buffers, and pack static ones into arenas.
     pub plan_memory: bool,
+    /// Let the planner make arenas.
+    pub arenas: bool,
+    /// By how many percent an arena may raise a function's peak.
+    pub peak_tolerance: u64,
+    /// The same for one arena that takes the place of more than three allocations.
+    pub uncut_tolerance: u64,
+    /// Leave results in the arguments that have `tf.aliasing_output` or `jax.buffer_donor`.
+    pub donate_marked: bool,
+    /// Leave these results in these arguments.
+    pub donations: Vec<Donation>,
+    /// Write to no argument of a public function that is not donated.
+    pub preserve_arguments: bool,
+    /// Make the results of public functions trailing arguments.
+    pub caller_outputs: bool,
+    /// Put all temporaries in a last argument.
+    pub caller_workspace: bool,
+    /// With that, a bound for each size that depends on data.
+    pub max_size: Option<u64>,
+    /// Write no buffer through a reshaped view, and share none between tensors of different shapes.
+    pub separate_views: bool,
 }
 
 impl Default for PipelineOptions {
@@ -45,7 +71,30 @@ impl PipelineOptions {
         bufferize.disjoint_windows = true;
         bufferize.exchange_loop_buffers = true;
         bufferize.heuristic = defaults.heuristic;
-        PipelineOptions { bufferize, donate_arguments: false, read_through: true, plan_memory: true }
+        PipelineOptions {
+            bufferize,
+            donate_arguments: false,
+            read_through: true,
+            plan_memory: true,
+            arenas: true,
+            peak_tolerance: PEAK_TOLERANCE,
+            uncut_tolerance: UNCUT_TOLERANCE,
+            donate_marked: false,
+            donations: Vec::new(),
+            preserve_arguments: false,
+            caller_outputs: false,
+            caller_workspace: false,
+            max_size: None,
+            separate_views: false,
+        }
+    }
+
+    fn has_marks(&self) -> bool {
+        self.donate_marked || !self.donations.is_empty() || self.preserve_arguments
+    }
+
+    fn uses_caller_memory(&self) -> bool {
+        self.caller_outputs || self.caller_workspace
     }
 }
 
@@ -71,6 +120,11 @@ impl BufferizationPipeline {
         let one_shot = OneShotBufferize::new(early).with_nested_modules();
         if let Some(problem) = one_shot.contradiction() {
             return Err(PipelineError::Invalid(problem.into()));
+        }
+        if options.separate_views && options.caller_workspace {
+            return Err(PipelineError::Invalid(
+                "a workspace has many views, so it cannot go with 'separate-views'".into(),
+            ));
         }
         let mut on_tensors = tensor_steps(&options)?;
         on_tensors.push_pass(OneShotBufferize::NAME, one_shot);
@@ -103,6 +157,12 @@ fn tensor_steps(options: &PipelineOptions) -> Result<Pipeline, PipelineError> {
     let has_spaces = bufferize.default_memory_space.is_some() || bufferize.must_infer_memory_space;
     steps.push("decompose-tensor-ops", if has_spaces { "only-required" } else { "" })?;
     steps.push("canonicalize-tensor-values", "")?;
+    if options.has_marks() || options.uses_caller_memory() {
+        // An argument that is not marked is read-only then, so `donate-arguments` must mark its own.
+        let updated = options.donate_arguments && options.preserve_arguments;
+        let (marked, pairs, preserves) = (options.donate_marked, options.donations.clone(), options.preserve_arguments);
+        steps.push_pass(MarkDonations::NAME, MarkDonations { marked, pairs, updated, preserves });
+    }
     if has_spaces {
         return Ok(steps);
     }
@@ -116,6 +176,13 @@ fn tensor_steps(options: &PipelineOptions) -> Result<Pipeline, PipelineError> {
         steps.push("compute-results-apart", "")?;
     }
     steps.push("overwrite-dying-inputs", "")?;
+    if options.has_marks() {
+        steps.push("compute-in-donated", "")?;
+    }
+    if options.separate_views {
+        steps.push("separate-reshapes", "")?;
+        return Ok(steps);
+    }
     steps.push("compute-in-destination", "")?;
     steps.push("eliminate-empty-tensors", "only-into-buffers")?;
     Ok(steps)
@@ -129,15 +196,33 @@ fn buffer_steps(options: &PipelineOptions) -> Result<Pipeline, PipelineError> {
     steps.push("cse", "")?;
     steps.push("remove-self-copies", "")?;
     steps.push("canonicalize", "")?;
+    if options.has_marks() {
+        steps.push("store-donated-results", "")?;
+    }
     steps.push(
         "drop-equivalent-buffer-results",
         if options.donate_arguments { "modify-public-functions" } else { "" },
     )?;
+    if options.uses_caller_memory() {
+        steps.push("expand-realloc", "emit-deallocs=false adopt-frees")?;
+        steps.push("convert-bufferization-to-memref", "")?;
+        let (outputs, workspace, max_size) = (options.caller_outputs, options.caller_workspace, options.max_size);
+        let through_reshapes = !options.separate_views;
+        steps.push_pass(UseCallerMemory::NAME, UseCallerMemory { outputs, workspace, max_size, through_reshapes });
+    }
+    let plans = options.plan_memory && !options.separate_views;
+    if plans && options.arenas {
+        steps.push("pool-dynamic-buffers", &format!("peak-tolerance={}", options.peak_tolerance))?;
+    }
     let convention = Convention { distinct_results: true, ..Convention::default() };
     steps.push_pass(DeallocationPipeline::NAME, DeallocationPipeline::new(convention)?);
-    if options.plan_memory {
+    // Many lowerings do not take a clone.
+    steps.push("convert-bufferization-to-memref", "")?;
+    if plans {
         steps.push("bound-loop-allocations", "")?;
-        steps.push("plan-memory", "")?;
+        let PipelineOptions { arenas, peak_tolerance, uncut_tolerance, .. } = options;
+        let settings = format!("arenas={arenas} peak-tolerance={peak_tolerance} uncut-tolerance={uncut_tolerance}");
+        steps.push("plan-memory", &settings)?;
     } else {
         steps.push("optimize-allocation-liveness", "")?;
     }
@@ -160,15 +245,36 @@ impl Pass for BufferizationPipeline {
 
 const OPTIONS: &[OptionDef] = &[
     OptionDef::flag("donate-arguments", false, "Drop a public function's result that is its updated argument"),
+    DONATE_MARKED,
+    DONATE,
+    PRESERVE_ARGUMENTS,
+    OUTPUTS,
+    WORKSPACE,
+    MAX_SIZE,
+    OptionDef::flag("separate-views", false, "Write no buffer through a reshaped view, for MLIR's affine passes"),
     OptionDef::flag("read-through", true, "Read transposes and broadcasts through index maps, rather than make them"),
     OptionDef::flag("plan-memory", true, "Reuse buffers, and pack static ones into arenas"),
+    ARENAS,
+    TOLERANCE,
+    OptionDef::unsigned("uncut-tolerance", UNCUT_TOLERANCE, UNCUT_HELP),
     OptionDef::flag("allow-unknown-ops", false, "Leave ops that have no buffer form on tensors"),
     OptionDef::unsigned("buffer-alignment", 64, "The alignment of new buffers in bytes; 0 for none"),
     OptionDef::text("copy-op", "memref.copy", "The op that copies a buffer: memref.copy or linalg.copy"),
 ];
 
 fn create(given: &PassOptions) -> Result<Box<dyn Pass>, String> {
+    let memory = UseCallerMemory::new(given);
     let mut options = PipelineOptions {
+        arenas: given.flag(ARENAS.name),
+        peak_tolerance: given.unsigned(TOLERANCE.name),
+        uncut_tolerance: given.unsigned("uncut-tolerance"),
+        donate_marked: given.flag(DONATE_MARKED.name),
+        donations: given.list(DONATE.name).iter().map(|pair| pair.parse()).collect::<Result<_, _>>()?,
+        preserve_arguments: given.flag(PRESERVE_ARGUMENTS.name),
+        caller_outputs: memory.outputs,
+        caller_workspace: memory.workspace,
+        max_size: memory.max_size,
+        separate_views: given.flag("separate-views"),
         donate_arguments: given.flag("donate-arguments"),
         read_through: given.flag("read-through"),
         plan_memory: given.flag("plan-memory"),

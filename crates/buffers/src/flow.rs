@@ -13,7 +13,7 @@ use tenbuf_ir::{Ir, Op, Table, Use, Uses, Value};
 
 use crate::calls::{Callee, Passed};
 use crate::facts::may_name_memory;
-use crate::{Calls, Facts, Handling, Source, Span, Timeline};
+use crate::{Calls, Facts, Handling, Position, Source, Span, Timeline};
 
 /// What happens to a value and to all that may name its memory afterwards.
 #[derive(Clone, Copy, Debug, Default)]
@@ -101,6 +101,8 @@ struct Node {
     reach: Reach,
     /// Whether it may name memory that is no allocation of this function, other than through its sources.
     is_foreign: bool,
+    /// None for a node between the operands and the results of an op.
+    value: Option<Value>,
 }
 
 /// The values of one function.
@@ -164,10 +166,23 @@ impl Graph {
         self.nodes[value].map(|node| self.graph[node].reach).unwrap_or_default()
     }
 
+    /// The values that may name the memory of `value`, without those from which it gets to none that is defined by `position`.
+    pub fn names_by(&self, value: Value, position: Position) -> Vec<Value> {
+        let mut pending: Vec<NodeIndex> = self.nodes[value].into_iter().collect();
+        let mut seen: HashSet<NodeIndex> = pending.iter().copied().collect();
+        let mut names = Vec::new();
+        while let Some(node) = pending.pop() {
+            names.extend(self.graph[node].value);
+            let leads_back = |&target: &NodeIndex| self.graph[target].reach.named.first <= position;
+            pending.extend(self.graph.neighbors(node).filter(leads_back).filter(|&target| seen.insert(target)));
+        }
+        names
+    }
+
     fn node(&mut self, value: Value) -> NodeIndex {
         *self.nodes[value].get_or_insert_with(|| {
             self.values.push(value);
-            self.graph.add_node(Node::default())
+            self.graph.add_node(Node { value: Some(value), ..Node::default() })
         })
     }
 
@@ -252,7 +267,7 @@ impl Graph {
 
     /// A node between the operands of an op and its results, which keeps the edges linear in their number.
     fn add_hub(&mut self, sources: &[NodeIndex], is_foreign: bool) -> NodeIndex {
-        let hub = self.graph.add_node(Node { reach: Reach::default(), is_foreign });
+        let hub = self.graph.add_node(Node { is_foreign, ..Node::default() });
         self.graph.extend_with_edges(sources.iter().map(|&source| (source, hub)));
         hub
     }

@@ -57,8 +57,8 @@ impl Lifetimes {
         (is_local && !is_carried && !reach.returned && !reach.kept).then(|| self.timeline.stretch(made, reach.used))
     }
 
-    /// The positions at which `allocation` may take up memory, as the function stands.
-    pub fn held(&self, allocation: &Allocation) -> Span {
+    /// The positions from `allocation` to the last op that names, uses or frees it.
+    pub fn extent(&self, allocation: &Allocation) -> Span {
         let timeline = &self.timeline;
         let reach = &allocation.reach;
         let all = timeline.span(allocation.op).hull(reach.named).hull(reach.used).hull(reach.freed);
@@ -68,8 +68,23 @@ impl Lifetimes {
             Some(op) => timeline.span(op),
             None => Span::at(all.first.min(block.span.last)),
         };
-        let span = timeline.stretch(start, all);
-        let is_never_freed = reach.returned || reach.freed.is_empty();
-        if is_never_freed { Span { last: timeline.whole().last, ..span } } else { span }
+        timeline.stretch(start, all)
+    }
+
+    /// The positions at which `allocation` may take up memory, as the function stands.
+    pub fn held(&self, allocation: &Allocation) -> Span {
+        let span = self.extent(allocation);
+        let is_never_freed = allocation.reach.returned || allocation.reach.freed.is_empty();
+        if is_never_freed { Span { last: self.timeline.whole().last, ..span } } else { span }
+    }
+
+    /// The arguments of the blocks around `allocation` that may hold what it made on an earlier trip of a loop.
+    pub fn earlier_trips(&self, ir: &Ir, allocation: &Allocation) -> Vec<Value> {
+        let made = self.timeline.span(allocation.op);
+        let mut names = self.graph.names_by(allocation.value, made.first);
+        let is_around = |block| self.timeline.node(block).subtree().covers(made);
+        names.retain(|name| name.is_argument(ir) && name.block(ir).is_some_and(is_around));
+        names.sort_unstable();
+        names
     }
 }

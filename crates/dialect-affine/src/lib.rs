@@ -10,6 +10,7 @@ mod compose;
 mod eval;
 mod flow;
 mod fold;
+mod formula;
 mod ops;
 mod scope;
 mod simplify;

@@ -1,6 +1,6 @@
 //! How control and values move through the regions.
 
-use tenbuf_ir::interfaces::{Edge, RegionFlow};
+use tenbuf_ir::interfaces::{Counter, Edge, RegionFlow};
 use tenbuf_ir::{Ir, Mixed, Op, Uses, register_model};
 
 use crate::{Condition, ExecuteRegion, For, Forall, If, IndexSwitch, Parallel, Reduce, While, Yield};
@@ -37,6 +37,12 @@ struct ForFlow;
 register_model!(RegionFlow: ForFlow => For);
 
 impl RegionFlow for ForFlow {
+    fn counters(&self, ir: &Ir, op: Op) -> Option<Vec<Counter>> {
+        let view = For(op);
+        let bounds = [view.lower(ir), view.upper(ir), view.step(ir)].map(Mixed::Dynamic);
+        op.attr(ir, "unsignedCmp").is_none().then(|| vec![Counter::new(view.induction_variable(ir), bounds)])
+    }
+
     fn counter(&self, ir: &Ir, op: Op) -> Option<(tenbuf_ir::Value, i64)> {
         Some((For(op).body(ir).argument(ir, 0), For(op).step(ir).constant_int(ir)?))
     }
@@ -89,6 +95,16 @@ struct ParallelFlow;
 register_model!(RegionFlow: ParallelFlow => Forall, Parallel, Reduce);
 
 impl RegionFlow for ParallelFlow {
+    fn counters(&self, ir: &Ir, op: Op) -> Option<Vec<Counter>> {
+        let of_values = |view: Parallel| {
+            [view.lower(ir), view.upper(ir), view.step(ir)]
+                .map(|list| list.iter().copied().map(Mixed::Dynamic).collect())
+        };
+        let [firsts, ends, steps] = op.cast::<Forall>(ir).map(|it| it.bounds(ir)).or(op.cast(ir).map(of_values))?;
+        let counter = |at: usize| Counter::new(op.entry(ir, 0).argument(ir, at), [firsts[at], ends[at], steps[at]]);
+        Some((0..firsts.len()).map(counter).collect())
+    }
+
     fn edges(&self, ir: &Ir, op: Op) -> Vec<Edge> {
         let both_ways = |from, region| [Some(region), None].map(|to| Edge::new(from, Uses::default(), to, &[]));
         let of_region =

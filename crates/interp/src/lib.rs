@@ -49,3 +49,5 @@ pub mod prelude {
         ScalarOp, Storage, Tensor, semantics,
     };
 }
+#[doc(hidden)]
+pub use compare::signature;

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use hashbrown::{HashMap, HashSet};
-use tenbuf_ir::interfaces::Function;
-use tenbuf_ir::{Attr, DYNAMIC, Diagnostic, Ir, Type, Value};
+use tenbuf_interp::signature::{Correspondence, Extra, Place};
+use tenbuf_ir::interfaces::{AddedArgument, Function};
+use tenbuf_ir::{DYNAMIC, Diagnostic, Ir, Type, Value};
 
 use crate::ProveOptions;
 use crate::machine::{Claim, Data, Datum, Machine, Result, Stop};
@@ -16,42 +17,13 @@ use crate::term::{Head, List, Term};
 pub(crate) struct Signature {
     /// The types of the arguments that both have.
     inputs: &'static [Type],
-    /// For each of those, whether it must stay as it is.
-    is_read_only: Vec<bool>,
-    /// For each result of the first, whether it is a trailing argument of the second.
-    is_argument: Vec<bool>,
-}
-
-fn corresponds(old: Type, new: Type) -> bool {
-    let is_container = |ty: Type| ty.is_tensor() || ty.is_memref();
-    old == new
-        || (is_container(old) && is_container(new) && old.element() == new.element() && old.is_shape_compatible(new))
+    correspondence: Correspondence,
 }
 
 impl Signature {
     /// None if the signatures do not correspond.
-    pub(crate) fn new((first_ir, first): (&Ir, Function), (second_ir, second): (&Ir, Function)) -> Option<Self> {
-        let inputs = first.inputs(first_ir);
-        let (shared, mut extra) = second.inputs(second_ir).split_at_checked(inputs.len())?;
-        let (mut results, mut is_argument) = (second.outputs(second_ir), Vec::new());
-        for &ty in first.outputs(first_ir) {
-            let is_extra = extra.first().is_some_and(|&new| new.is_memref() && corresponds(ty, new));
-            let list = if is_extra { &mut extra } else { &mut results };
-            corresponds(ty, *list.split_off_first()?).then_some(())?;
-            is_argument.push(is_extra);
-        }
-        let is_read_only = |position| {
-            let attrs = first.argument_attrs(first_ir, position);
-            let access = attrs.get("bufferization.access").and_then(Attr::as_str);
-            attrs.get("bufferization.writable").and_then(Attr::as_bool) == Some(false)
-                || access.is_some_and(|it| !it.contains("write"))
-        };
-        let is_read_only =
-            (0..inputs.len()).map(|position| inputs[position].is_tensor() && is_read_only(position)).collect();
-        let fits = extra.is_empty()
-            && results.is_empty()
-            && inputs.iter().zip(shared).all(|(&old, &new)| corresponds(old, new));
-        fits.then_some(Signature { inputs, is_read_only, is_argument })
+    pub(crate) fn new(first: (&Ir, Function), second: (&Ir, Function)) -> Option<Self> {
+        Some(Signature { inputs: first.1.inputs(first.0), correspondence: Correspondence::of(first, second)? })
     }
 }
 
@@ -103,7 +75,7 @@ fn argument(m: &mut Machine, signature: &Signature, position: usize, ty: Type) -
     if !ty.is_memref() {
         return Ok(Datum::Value(contents));
     }
-    let storage = if signature.is_read_only[position] { Storage::ReadOnly } else { Storage::Foreign };
+    let storage = if signature.correspondence.is_read_only[position] { Storage::ReadOnly } else { Storage::Foreign };
     let mut buffer = new_buffer(m, storage, contents);
     take_layout(m, ty, Some(position), &mut buffer)?;
     Ok(Datum::Buffer(Rc::new(buffer)))
@@ -115,6 +87,51 @@ fn contents(m: &mut Machine, datum: &Datum) -> Result<Term> {
         Datum::Buffer(buffer) => m.read(buffer),
         Datum::Function(_) => Err(m.unknown("lets a function escape")),
     }
+}
+
+/// The output or the workspace that follows `arguments`, of which the first program has the first `shared`.
+fn extra_argument(
+    m: &mut Machine,
+    function: Function,
+    arguments: &[Datum],
+    shared: usize,
+    role: Extra,
+    expected: Option<&Outcome>,
+) -> Result<Buffer> {
+    let (ir, ty) = (m.ir, function.inputs(m.ir)[arguments.len()]);
+    let query = match function.added_argument(ir, arguments.len()) {
+        Some(AddedArgument::Workspace { size, .. }) => Some(size),
+        Some(AddedArgument::Output { shape }) => shape,
+        _ => None,
+    };
+    let mut given = Data::new();
+    for (argument, ty) in arguments[..shared].iter().zip(function.inputs(ir)) {
+        if let Datum::Buffer(buffer) = argument {
+            given.extend(open_sizes(*ty, &buffer.shape).into_iter().map(Datum::Value));
+        }
+    }
+    let query = query.and_then(|name| function.sibling(ir, &m.program.symbols, name));
+    let query = query.filter(|query| query.inputs(ir).len() == given.len());
+    let answers = query.map(|query| run_function(m, query, given)).transpose()?;
+    let told: Option<List> = answers.map(|all| all.iter().map(|answer| contents(m, answer)).collect()).transpose()?;
+    let (shape, storage) = match (role, expected) {
+        (Extra::Output(result), Some(first)) => (m.terms.shape(first.visible[result].1), Storage::Foreign),
+        // Like stack memory, it has no contents at first, and nothing frees it.
+        _ => (
+            told.clone().filter(|told| told.len() == 1).ok_or_else(|| m.unknown("has a workspace of no size"))?,
+            Storage::Stack,
+        ),
+    };
+    if told.is_some_and(|told| told != open_sizes(ty, &shape)) {
+        return Err(m.unknown("may tell its caller other sizes than a result has"));
+    }
+    let contents = m.terms.undefined(&shape);
+    Ok(new_buffer(m, storage, contents))
+}
+
+/// Those of `sizes` that `ty` leaves open.
+fn open_sizes(ty: Type, sizes: &[Term]) -> List {
+    ty.dims().iter().zip(sizes).filter(|&(&fixed, _)| fixed == DYNAMIC).map(|(_, &size)| size).collect()
 }
 
 /// Calls `function`. `expected` has the results of the first program, whose shapes the trailing arguments take.
@@ -129,11 +146,8 @@ pub(crate) fn call(
     let (shared, extra) = function.inputs(ir).split_at(signature.inputs.len());
     let mut arguments: Data =
         shared.iter().enumerate().map(|(position, &ty)| argument(m, signature, position, ty)).collect::<Result<_>>()?;
-    let outputs =
-        expected.into_iter().flat_map(|first| first.visible.iter().zip(&signature.is_argument)).filter(|it| *it.1);
-    for (&ty, ((_, result), _)) in extra.iter().zip(outputs) {
-        let contents = m.terms.undefined(&m.terms.shape(*result));
-        let mut buffer = new_buffer(m, Storage::Foreign, contents);
+    for (&ty, &role) in extra.iter().zip(&signature.correspondence.extras) {
+        let mut buffer = extra_argument(m, function, &arguments, shared.len(), role, expected)?;
         take_layout(m, ty, Some(arguments.len()), &mut buffer)?;
         arguments.push(Datum::Buffer(Rc::new(buffer)));
     }
@@ -153,10 +167,14 @@ pub(crate) fn call(
             require_layout(m, ty, buffer)?;
         }
     }
-    let (mut results, mut trailing, mut visible) = (returned.iter(), arguments[shared.len()..].iter(), Vec::new());
-    for (position, &is_argument) in signature.is_argument.iter().enumerate() {
-        let datum = if is_argument && expected.is_some() { trailing.next() } else { results.next() };
-        visible.push((format!("result {position}"), contents(m, datum.expect("the signatures correspond"))?));
+    let mut visible = Vec::new();
+    for (position, &place) in signature.correspondence.places.iter().enumerate() {
+        let datum = match place {
+            _ if expected.is_none() => &returned[position],
+            Place::Result(index) => &returned[index],
+            Place::Argument(index) => &arguments[index],
+        };
+        visible.push((format!("result {position}"), contents(m, datum)?));
     }
     for position in (0..shared.len()).filter(|&position| signature.inputs[position].is_memref()) {
         visible.push((format!("argument {position}"), contents(m, &arguments[position])?));

@@ -296,7 +296,7 @@ impl Machine<'_> {
     }
 
     pub(crate) fn require_not_negative(&mut self, term: Term) -> Result {
-        if self.terms.is_not_negative(term) {
+        if self.terms.is_plainly_natural(term) || self.terms.is_not_negative(term) {
             return Ok(());
         }
         let flag = if self.terms.as_int(term).is_some() { ZERO } else { self.terms.scalar(Head::NotNegative, &[term]) };

@@ -4,7 +4,7 @@
 //! the allocation, and a write follows it back up. A `memref.view` of an arena is an allocation of its own, a *slot*,
 //! whose contents become undefined when another slot writes to its bytes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -29,6 +29,8 @@ pub(crate) struct Allocation {
     pub(crate) made_by: Op,
     /// For a slot, its arena and its bytes there.
     pub(crate) slot: Option<(AllocationId, Range<i64>)>,
+    /// For a slot of an arena of unknown size: where it starts, and its bytes. Its `slot` is then all of the arena.
+    pub(crate) floats: Option<[Term; 2]>,
     /// For a stand-in, the allocations of which it is one.
     pub(crate) stands_for: Vec<AllocationId>,
     /// Whether its contents are in slots or stand-ins, and its own mean nothing.
@@ -107,6 +109,8 @@ pub(crate) struct Memory {
     pub(crate) accesses: Vec<Access>,
     /// The slots with defined contents, by their arena and first byte. They never overlap.
     residents: BTreeMap<(AllocationId, i64), AllocationId>,
+    /// The same for arenas of unknown size, by the arena and the slot.
+    floating: BTreeSet<(AllocationId, AllocationId)>,
 }
 
 /// The part of `contents` that `path` leads to.
@@ -150,6 +154,7 @@ impl Memory {
             storage,
             made_by,
             slot: None,
+            floats: None,
             stands_for: Vec::new(),
             is_hidden: false,
             state,
@@ -175,7 +180,12 @@ impl Memory {
     pub(crate) fn set(&mut self, terms: &mut Terms, id: AllocationId, contents: Term, op: Op) {
         if let Some((arena, bytes)) = self.allocations[id].slot.clone() {
             let earlier = self.residents.range((arena, i64::MIN)..(arena, bytes.end)).rev().map(|(_, &other)| other);
-            let overlapping: Vec<_> = earlier.take_while(|&other| self.do_overlap(id, other)).collect();
+            let mut overlapping: Vec<_> = earlier.take_while(|&other| self.do_overlap(id, other)).collect();
+            // While it has contents, no slot that it overlaps has any.
+            if !self.floating.contains(&(arena, id)) {
+                let residents = self.floating.range((arena, 0)..(arena + 1, 0)).map(|&(_, other)| other);
+                overlapping.extend(residents.filter(|&other| !self.float_apart(terms, id, other)));
+            }
             for other in overlapping.into_iter().filter(|&other| other != id) {
                 let undefined = terms.undefined(&terms.shape(self.state(other).contents));
                 self.record(terms, other, undefined, op);
@@ -197,7 +207,10 @@ impl Memory {
         let Some((arena, bytes)) = self.allocations[id].slot.clone().filter(|(_, bytes)| !bytes.is_empty()) else {
             return;
         };
-        if terms.head(state.contents) != Head::Undefined {
+        let has_contents = terms.head(state.contents) != Head::Undefined;
+        if self.allocations[id].floats.is_some() {
+            _ = if has_contents { self.floating.insert((arena, id)) } else { self.floating.remove(&(arena, id)) };
+        } else if has_contents {
             self.residents.insert((arena, bytes.start), id);
         } else if self.residents.get(&(arena, bytes.start)) == Some(&id) {
             self.residents.remove(&(arena, bytes.start));
@@ -212,10 +225,18 @@ impl Memory {
         }
     }
 
+    /// Whether two slots of one arena of unknown size surely have no byte in common.
+    fn float_apart(&self, terms: &mut Terms, a: AllocationId, b: AllocationId) -> bool {
+        let (Some(first), Some(second)) = (self.allocations[a].floats, self.allocations[b].floats) else {
+            return false;
+        };
+        self.root(a) == self.root(b) && (terms.lies_below(first, second[0]) || terms.lies_below(second, first[0]))
+    }
+
     /// Whether two buffers surely have no element in common.
     pub(crate) fn are_disjoint(&self, terms: &mut Terms, a: &Buffer, b: &Buffer) -> bool {
         if a.allocation != b.allocation {
-            return !self.do_overlap(a.allocation, b.allocation);
+            return !self.do_overlap(a.allocation, b.allocation) || self.float_apart(terms, a.allocation, b.allocation);
         }
         let shared = a.steps().iter().zip(b.steps()).take_while(|(a, b)| a == b).count();
         let [a_rest, b_rest] = [a, b].map(|it| simplified(terms, &it.steps()[shared..]));

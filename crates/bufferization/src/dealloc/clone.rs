@@ -36,7 +36,8 @@ pub(super) fn owned_copy(b: &mut Builder, buffer: Value) -> Result<Value> {
     allocate_and_copy(b, buffer, ty)
 }
 
-fn allocate_and_copy(b: &mut Builder, source: Value, ty: Type) -> Result<Value> {
+/// A new buffer of type `ty` with the contents of `source`. Unlike a clone, no canonicalization takes it away.
+pub(crate) fn allocate_and_copy(b: &mut Builder, source: Value, ty: Type) -> Result<Value> {
     let copy = allocate_like(b, source, ty, &mut |b, ty, sizes| Ok(memref::alloc(b, ty, sizes, None)))?;
     memref::copy(b, source, copy);
     Ok(copy)

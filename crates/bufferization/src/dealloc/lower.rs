@@ -17,7 +17,7 @@ use super::flag::{Flag, address, free_if};
 use super::shifts::Shifts;
 
 /// Lowers every dealloc under `roots`.
-pub(super) fn lower(ir: &mut Ir, roots: &[Op]) -> Result<()> {
+pub(crate) fn lower(ir: &mut Ir, roots: &[Op]) -> Result<()> {
     let (mut symbols, mut helpers) = (None, HashMap::new());
     for &root in roots {
         for op in root.walk(ir).filter_map(|op| op.cast::<Dealloc>(ir)).collect::<Vec<_>>() {

@@ -16,7 +16,7 @@
 mod allocators;
 mod boundary;
 mod claims;
-mod clone;
+pub(crate) mod clone;
 mod containers;
 mod direct;
 mod distinct;
@@ -29,6 +29,7 @@ mod program_frees;
 mod realloc;
 mod release;
 mod replace;
+mod results;
 mod shifts;
 mod simplify;
 mod tasks;
@@ -38,10 +39,12 @@ use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef, PassOptions};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
+pub(crate) use self::lower::lower as lower_deallocations;
 use self::pass::Deallocate;
 pub(crate) use self::pass::{Convention, DeallocationPipeline};
 use self::realloc::ExpandRealloc;
 pub use self::replace::ReplaceMemoryOps;
+pub(crate) use self::results::{Deallocated, free_flagged};
 
 const DYNAMIC_OWNERSHIP: OptionDef = OptionDef::flag(
     "private-function-dynamic-ownership",

@@ -13,7 +13,7 @@ use super::boundary::{self, Flagged};
 use super::claims::Claims;
 use super::realloc::ExpandRealloc;
 use super::shifts::shifted_buffers;
-use super::{direct, distinct, ownership};
+use super::{Deallocated, direct, distinct, ownership};
 
 /// How buffers cross the borders of functions.
 #[derive(Clone, Copy, Default)]
@@ -31,7 +31,7 @@ pub(super) struct Deallocate {
 }
 
 impl Pass for Deallocate {
-    fn run(&self, ir: &mut Ir, roots: &[Op], _: &mut PassContext) -> Result<()> {
+    fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
         let functions = Function::definitions(ir, roots);
         let mut allocators = Allocators::of(ir, &functions);
         // A function must not lend its caller a buffer that it frees at its own end.
@@ -40,6 +40,11 @@ impl Pass for Deallocate {
         } else {
             Flagged::default()
         };
+        if roots == [ir.root()] {
+            let with_flags = functions.iter().filter(|function| flagged.contains(function.0));
+            let flagged = with_flags.map(|&function| (function, function.outputs(ir).to_vec())).collect();
+            cx.insert(Deallocated { convention: self.convention, flagged });
+        }
         let is_flagged = &|call| flagged.contains(call);
         let mut origins = Origins::default();
         let claims = Claims::new(ir, &functions, &mut origins)?;

@@ -87,6 +87,7 @@ fn drop_results(ir: &mut Ir, callable: &Callable) -> Change {
         }
     }
     if !dropped.is_empty() {
+        function.record_moves(ir, &dropped);
         callable.select_own_results(ir, &kept);
     }
     Change { kept, dropped }

@@ -100,9 +100,19 @@ pub(crate) fn outside_loops(ir: &Ir, lifetimes: &Lifetimes, allocation: &Allocat
     let levels = timeline.outwards(timeline.block_at(timeline.span(allocation.op).first)).take_while(|node| {
         let body = timeline.entry(node).subtree();
         let is_carried = node.is_cyclic && reach.branches;
-        node.nesting == Nesting::Loop && ready < body.first && body.covers(reach.named) && !is_carried
+        node.nesting == Nesting::Loop && ready < body.first && !is_carried
     });
-    levels.filter_map(|node| node.block.parent(ir)).collect()
+    let mut loops = Vec::new();
+    for node in levels {
+        let stays_inside = timeline.entry(node).subtree().covers(reach.named);
+        // One that only leaves as a result is not in use when the next is made. Its free would have to stay behind it.
+        let only_leaves = || reach.freed.is_empty() && lifetimes.earlier_trips(ir, allocation).is_empty();
+        if !stays_inside && !only_leaves() {
+            break;
+        }
+        loops.extend(node.block.parent(ir));
+    }
+    loops
 }
 
 /// Moves `allocation` before `around`, and `free` after it.

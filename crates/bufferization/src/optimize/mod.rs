@@ -8,9 +8,9 @@ mod empty_tensors;
 mod equivalent_results;
 mod hoist;
 mod liveness;
-mod out_params;
+pub(crate) mod out_params;
 mod self_copies;
-mod signatures;
+pub(crate) mod signatures;
 mod stack;
 
 use tenbuf_buffers::{Calls, Lifetimes};
@@ -91,13 +91,18 @@ register_pass!(
             add_result_attr: options.flag("add-result-attr"),
             hoist_static: options.flag("hoist-static-allocs"),
             hoist_dynamic: options.flag("hoist-dynamic-allocs"),
+            through_reshapes: true,
             modify_public: options.flag("modify-public-functions"),
         }))
     })
     .with_options(&[
         OptionDef::flag("add-result-attr", false, "Mark the new arguments with `bufferize.result`"),
         OptionDef::flag("hoist-static-allocs", false, "Use the argument in place of a returned static allocation"),
-        OptionDef::flag("hoist-dynamic-allocs", false, "Likewise for a dynamic one whose sizes are arguments"),
+        OptionDef::flag(
+            "hoist-dynamic-allocs",
+            false,
+            "Likewise for a dynamic one whose sizes follow from the arguments"
+        ),
         OptionDef::flag("modify-public-functions", false, "Change public functions too"),
     ])
     .anchored_on("builtin.module")

@@ -4,13 +4,13 @@ use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::{Attr, CallGraph, Dict, Ir, Op, Symbols};
 
 /// A function with a body whose signature can change, because nothing but these calls depends on it.
-pub(super) struct Callable {
+pub(crate) struct Callable {
     pub function: Function,
     pub calls: Vec<Op>,
 }
 
 /// Such functions under `roots`, each after those that it calls unless they call it back.
-pub(super) fn callables(ir: &Ir, roots: &[Op]) -> Vec<Callable> {
+pub(crate) fn callables(ir: &Ir, roots: &[Op]) -> Vec<Callable> {
     let graph = CallGraph::new(ir, &Symbols::new(ir));
     let wanted: hashbrown::HashSet<Function> = Function::definitions(ir, roots).into_iter().collect();
     let callees_first = graph.cycles().into_iter().flat_map(|cycle| cycle.units).map(Function);
@@ -45,13 +45,13 @@ impl Callable {
 }
 
 /// Keeps only the results at `kept` of `call`. The others must be unused.
-pub(super) fn select_call_results(ir: &mut Ir, call: Op, kept: &[usize]) {
+pub(crate) fn select_call_results(ir: &mut Ir, call: Op, kept: &[usize]) {
     ir.select_results(call, kept);
     select_attrs(ir, call, "res_attrs", kept.iter().copied());
 }
 
 /// Keeps the entries at `positions` of a call's list of dictionaries. One past the end gives an empty dictionary.
-pub(super) fn select_attrs(ir: &mut Ir, call: Op, list: &str, positions: impl Iterator<Item = usize>) {
+pub(crate) fn select_attrs(ir: &mut Ir, call: Op, list: &str, positions: impl Iterator<Item = usize>) {
     if let Some(old) = call.attr(ir, list).and_then(|attr| attr.as_array()) {
         let new: Vec<_> = positions.map(|index| old.get(index).copied().unwrap_or(Attr::dict(Dict::empty()))).collect();
         ir.set_attr(call, list, Attr::array(&new));

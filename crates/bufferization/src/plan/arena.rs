@@ -22,7 +22,7 @@ use super::site::{Site, scope_of, widened};
 /// A cache line, and the widest vector.
 const ARENA_ALIGNMENT: u64 = 64;
 /// What `malloc` promises, and so what a buffer without an `alignment` may rely on.
-const HEAP_ALIGNMENT: u64 = 16;
+pub(super) const HEAP_ALIGNMENT: u64 = 16;
 /// Larger sizes and alignments stay out of arenas, so that offsets cannot overflow.
 const MAX_BYTES: u64 = 1 << 36;
 /// An arena is left out if its gaps are more than this many percent of what it holds, plus the tolerance.
@@ -30,6 +30,17 @@ const MAX_WASTE: u64 = 25;
 /// How often an arena is cut at the peak. Such a cut may split off a single buffer, so later ones are in the middle,
 /// which bounds the depth.
 const CUTS_AT_PEAK: Budget = Budget::new("cuts of an arena at its peak", 24);
+
+/// If cutting leaves more allocations than this, the arena stays whole where the second tolerance allows.
+const FEW_ALLOCATIONS: usize = 3;
+
+/// By how many percent an arena may raise the peak.
+#[derive(Clone, Copy)]
+pub(super) struct Tolerances {
+    pub any: u64,
+    /// For one that holds all the buffers of its scope.
+    pub uncut: u64,
+}
 
 /// A buffer that could be a view of an arena.
 struct Slot {
@@ -58,7 +69,13 @@ struct Space {
 }
 
 /// Returns how many buffers were put in arenas or moved out of loops.
-pub(super) fn pack(ir: &mut Ir, lifetimes: &Lifetimes, peaks: &Peaks, packer: &mut Packer, tolerance: u64) -> u64 {
+pub(super) fn pack(
+    ir: &mut Ir,
+    lifetimes: &Lifetimes,
+    peaks: &Peaks,
+    packer: &mut Packer,
+    tolerances: Tolerances,
+) -> u64 {
     let Some(first) = lifetimes.allocations.first() else { return 0 };
     let layout = DataLayout::at(ir, first.op);
     let mut units: Vec<Unit> = lifetimes.groups.iter().filter_map(|it| Unit::of(ir, layout, lifetimes, it)).collect();
@@ -72,7 +89,7 @@ pub(super) fn pack(ir: &mut Ir, lifetimes: &Lifetimes, peaks: &Peaks, packer: &m
     units.sort_by_key(|unit| (spaces[&unit.space()].rank, unit.scope, unit.span.first));
     let mut packed = 0;
     for of_space in units.chunk_by(|left, right| left.space() == right.space()) {
-        let mut planner = Planner::new(&lifetimes.timeline, &spaces[&of_space[0].space()].holds, tolerance);
+        let mut planner = Planner::new(&lifetimes.timeline, &spaces[&of_space[0].space()].holds, tolerances);
         for of_scope in of_space.chunk_by(|left, right| left.scope == right.scope) {
             packed += planner.plan(ir, of_scope, packer);
         }
@@ -161,26 +178,32 @@ struct Attempt<'a> {
     cuts: usize,
 }
 
+/// Units that are to be one arena.
+struct Arena<'t, 'u> {
+    units: Vec<&'u Unit<'u>>,
+    site: Site<'t>,
+    hold: Hold,
+}
+
 /// The arenas of one memory space.
 struct Planner<'a> {
     timeline: &'a Timeline,
     /// All memory but the buffers that are being decided.
     others: Profile,
-    /// What the load must not exceed, if the buffers of unknown size are tiny, and if they are huge.
-    limit_if_tiny: Load,
-    limit_if_huge: Load,
-    /// By how many percent an arena may raise the peak.
-    tolerance: u64,
+    /// What has been added to those while one scope is being cut.
+    added: Vec<Hold>,
+    /// The peak as it was, if the buffers of unknown size are tiny, and if they are huge.
+    peak_if_tiny: Load,
+    peak_if_huge: Load,
+    tolerances: Tolerances,
 }
 
 impl<'a> Planner<'a> {
-    fn new(timeline: &'a Timeline, holds: &[Hold], tolerance: u64) -> Self {
+    fn new(timeline: &'a Timeline, holds: &[Hold], tolerances: Tolerances) -> Self {
         let others = Profile::new(holds);
         let peak = others.peak(timeline.whole());
-        let slack = Load { bytes: peak.if_tiny.load.bytes.saturating_mul(tolerance.into()) / 100, unknown: 0 };
-        let limit_if_tiny = peak.if_tiny.load + slack;
-        let limit_if_huge = peak.if_huge.load + slack;
-        Planner { timeline, others, limit_if_tiny, limit_if_huge, tolerance }
+        let (peak_if_tiny, peak_if_huge) = (peak.if_tiny.load, peak.if_huge.load);
+        Planner { timeline, others, added: Vec::new(), peak_if_tiny, peak_if_huge, tolerances }
     }
 
     /// `units` are those of one scope, in order of their starts. Returns how many buffers changed.
@@ -188,39 +211,70 @@ impl<'a> Planner<'a> {
         for slot in units.iter().flat_map(|unit| &unit.slots) {
             self.others.remove(slot.own.hold);
         }
+        let whole = self.arena(units.iter().collect());
+        let is_tolerable = self.position_over_limit(whole.hold, self.tolerances.uncut).is_none();
+        let mut arenas = self.divide(units);
+        let in_arenas: usize = arenas.iter().map(|arena| arena.units.len()).sum();
+        if is_tolerable && arenas.len() + units.len() - in_arenas > FEW_ALLOCATIONS {
+            self.added.drain(..).for_each(|hold| self.others.remove(hold));
+            self.others.add(whole.hold);
+            arenas = vec![whole];
+        }
+        self.added.clear();
+
         let mut packed = 0;
-        let mut pending = vec![Attempt { units: units.iter().collect(), cuts: 0 }];
-        while let Some(attempt) = pending.pop() {
-            let slots: Vec<&Slot> = attempt.units.iter().flat_map(|unit| &unit.slots).collect();
-            let span = attempt.units.iter().map(|unit| unit.span).fold(Span::default(), Span::hull);
-            let site = Site::around(self.timeline, span);
-            let items: Vec<Item> = slots.iter().map(|slot| slot.item).collect();
-            let arena = Hold { span: site.span, load: Load::of(Some(live_bytes(&items))) };
-            if let Some(position) = self.position_over_limit(arena) {
-                tracing::trace!(buffers = slots.len(), position, "an arena would raise the peak");
-                pending.extend(self.cut(attempt, position));
-            } else if self.build(ir, &slots, &site, packer) {
-                for &free in attempt.units.iter().flat_map(|unit| unit.frees) {
-                    ir.erase(free);
-                }
-                self.others.add(arena);
+        for Arena { units, site, hold } in arenas {
+            let slots: Vec<&Slot> = units.iter().flat_map(|unit| &unit.slots).collect();
+            if self.build(ir, &slots, &site, packer) {
+                units.iter().flat_map(|unit| unit.frees).for_each(|&free| ir.erase(free));
                 packed += slots.len() as u64;
             } else {
-                for unit in attempt.units {
-                    self.leave_out(unit);
-                }
+                self.others.remove(hold);
+                slots.iter().for_each(|slot| self.others.add(slot.own.hold));
             }
         }
         packed
     }
 
-    /// Where the load would exceed its limit the most, with `arena`.
-    fn position_over_limit(&self, arena: Hold) -> Option<Position> {
+    fn arena<'u>(&self, units: Vec<&'u Unit<'u>>) -> Arena<'a, 'u> {
+        let span = units.iter().map(|unit| unit.span).fold(Span::default(), Span::hull);
+        let site = Site::around(self.timeline, span);
+        let items: Vec<Item> = units.iter().flat_map(|unit| &unit.slots).map(|slot| slot.item).collect();
+        let hold = Hold { span: site.span, load: Load::of(Some(live_bytes(&items))) };
+        Arena { units, site, hold }
+    }
+
+    /// Cuts `units` into arenas that keep to the tolerance. Those that are in none keep their own allocations.
+    fn divide<'u>(&mut self, units: &'u [Unit<'u>]) -> Vec<Arena<'a, 'u>> {
+        let mut arenas = Vec::new();
+        let mut pending = vec![Attempt { units: units.iter().collect(), cuts: 0 }];
+        while let Some(Attempt { units, cuts }) = pending.pop() {
+            let arena = self.arena(units);
+            if let Some(position) = self.position_over_limit(arena.hold, self.tolerances.any) {
+                tracing::trace!(buffers = arena.units.len(), position, "an arena would raise the peak");
+                pending.extend(self.cut(Attempt { units: arena.units, cuts }, position));
+            } else {
+                self.add(arena.hold);
+                arenas.push(arena);
+            }
+        }
+        arenas
+    }
+
+    fn add(&mut self, hold: Hold) {
+        self.others.add(hold);
+        self.added.push(hold);
+    }
+
+    /// Where `arena` would raise the peak the most, if that is by more than `percent`.
+    fn position_over_limit(&self, arena: Hold, percent: u64) -> Option<Position> {
+        let slack = Load { bytes: self.peak_if_tiny.bytes.saturating_mul(percent.into()) / 100, unknown: 0 };
         let peak = self.others.peak(arena.span);
-        if (peak.if_tiny.load + arena.load).if_unknown_is_tiny() > self.limit_if_tiny.if_unknown_is_tiny() {
+        if (peak.if_tiny.load + arena.load).if_unknown_is_tiny() > (self.peak_if_tiny + slack).if_unknown_is_tiny() {
             return Some(peak.if_tiny.position);
         }
-        let is_over = (peak.if_huge.load + arena.load).if_unknown_is_huge() > self.limit_if_huge.if_unknown_is_huge();
+        let is_over =
+            (peak.if_huge.load + arena.load).if_unknown_is_huge() > (self.peak_if_huge + slack).if_unknown_is_huge();
         is_over.then_some(peak.if_huge.position)
     }
 
@@ -248,7 +302,7 @@ impl<'a> Planner<'a> {
     /// Lets the buffers of `unit` keep their own allocations.
     fn leave_out(&mut self, unit: &Unit) {
         for slot in &unit.slots {
-            self.others.add(slot.own.hold);
+            self.add(slot.own.hold);
         }
     }
 
@@ -264,7 +318,7 @@ impl<'a> Planner<'a> {
         let padded = |slot: &&Slot| Item { size: slot.item.size.next_multiple_of(slot.item.alignment), ..slot.item };
         let items: Vec<Item> = slots.iter().map(padded).collect();
         let packing = packer.pack(&items);
-        let allowed_waste = packing.bound.saturating_mul(MAX_WASTE.saturating_add(self.tolerance)) / 100;
+        let allowed_waste = packing.bound.saturating_mul(MAX_WASTE.saturating_add(self.tolerances.any)) / 100;
         tracing::trace!(buffers = slots.len(), bytes = packing.size, live = packing.bound, "packed an arena");
         if packing.size - packing.bound > allowed_waste {
             return false;

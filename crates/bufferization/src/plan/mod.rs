@@ -9,12 +9,15 @@
 
 mod arena;
 mod bounded;
+mod dynamic;
 mod hoist;
 mod holds;
 mod pack;
+mod pool;
 mod reuse;
 mod site;
 mod skyline;
+mod stack;
 mod tighten;
 
 use hashbrown::HashSet;
@@ -23,13 +26,21 @@ use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
+use self::arena::Tolerances;
 use self::holds::Peaks;
-use self::pack::Packer;
+pub(crate) use self::pack::Packer;
+pub(crate) use self::pool::{Layout, Member, Obstacle, Placer, by_space};
+
+pub(crate) const PEAK_TOLERANCE: u64 = 3;
+pub(crate) const ARENAS: OptionDef = OptionDef::flag("arenas", true, "Pack buffers into arenas, with `memref.view`");
+pub(crate) const TOLERANCE: OptionDef =
+    OptionDef::unsigned("peak-tolerance", PEAK_TOLERANCE, "By how many percent an arena may raise a function's peak");
+
+pub(crate) const UNCUT_HELP: &str = "The same for one arena that takes the place of more than three allocations";
 
 struct PlanMemory {
     arenas: bool,
-    /// By how many percent an arena may raise the peak.
-    tolerance: u64,
+    tolerances: Tolerances,
 }
 
 impl Pass for PlanMemory {
@@ -51,7 +62,7 @@ impl Pass for PlanMemory {
                 };
                 step("moved", &mut tighten::tighten);
                 if self.arenas {
-                    step("packed", &mut |ir, it| arena::pack(ir, it, &peaks, &mut packer, self.tolerance));
+                    step("packed", &mut |ir, it| arena::pack(ir, it, &peaks, &mut packer, self.tolerances));
                 }
                 step("reused", &mut |ir, it| reuse::reuse(ir, it, &peaks));
                 step("hoisted", &mut |ir, it| hoist::hoist(ir, it, &peaks));
@@ -64,12 +75,20 @@ impl Pass for PlanMemory {
 
 register_pass!(
     PassDef::new("plan-memory", "Shorten lifetimes, reuse buffers, and pack static ones into arenas", |options| {
-        Ok(Box::new(PlanMemory { arenas: options.flag("arenas"), tolerance: options.unsigned("peak-tolerance") }))
+        let tolerances =
+            Tolerances { any: options.unsigned(TOLERANCE.name), uncut: options.unsigned("uncut-tolerance") };
+        Ok(Box::new(PlanMemory { arenas: options.flag(ARENAS.name), tolerances }))
     })
-    .with_options(&[
-        OptionDef::flag("arenas", true, "Pack static buffers into arenas, with `memref.view`"),
-        OptionDef::unsigned("peak-tolerance", 3, "By how many percent an arena may raise a function's peak"),
-    ])
+    .with_options(&[ARENAS, TOLERANCE, OptionDef::unsigned("uncut-tolerance", 0, UNCUT_HELP)])
+);
+
+register_pass!(
+    PassDef::new(
+        "pool-dynamic-buffers",
+        "Put temporaries of dynamic size, and those that loops hand on, in an arena",
+        |it| { Ok(Box::new(dynamic::PoolDynamicBuffers { tolerance: it.unsigned(TOLERANCE.name) })) }
+    )
+    .with_options(&[TOLERANCE])
 );
 
 register_pass!(PassDef::new("bound-loop-allocations", "Give a tile's temporary a buffer of static size", |_| {

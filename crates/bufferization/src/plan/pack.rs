@@ -43,7 +43,7 @@ const PATIENCE: u64 = 8;
 const CLOSE_ENOUGH: u64 = 256;
 
 /// Packs any number of arenas out of one budget.
-pub(super) struct Packer {
+pub(crate) struct Packer {
     budget: u64,
 }
 
@@ -63,7 +63,7 @@ struct Part {
 }
 
 impl Packer {
-    pub fn pack(&mut self, items: &[Item]) -> Packing {
+    pub(super) fn pack(&mut self, items: &[Item]) -> Packing {
         let bound = live_bytes(items);
         let mut parts = split(items);
         parts.iter_mut().for_each(|part| part.pack_greedily(bound));

@@ -5,9 +5,8 @@
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use tenbuf_buffers::{Lifetimes, Storage};
-use tenbuf_dialect_arith as arith;
 use tenbuf_dialect_memref as memref;
-use tenbuf_ir::interfaces::{Fold, Folded, Mixed};
+use tenbuf_ir::interfaces::{Fold, Folded};
 use tenbuf_ir::{Attr, Block, Builder, Dict, Ir, Op, OpKind, Type, Value};
 
 use super::holds::Peaks;
@@ -81,19 +80,7 @@ fn reshaped(ir: &mut Ir, owner: Op, op: Op, numbers: &Numbers) -> Value {
     if old.eq(new) && buffer.ty(ir) == ty {
         return buffer;
     }
-    let sizes = Mixed::list(ty.dims(), op.operands(ir));
-    let (mut strides, b) = (vec![Mixed::Static(1); sizes.len()], &mut Builder::before(ir, op));
-    for inner in (1..sizes.len()).rev() {
-        strides[inner - 1] = match (strides[inner], sizes[inner]) {
-            (Mixed::Static(stride), Mixed::Static(size)) => Mixed::Static(stride * size),
-            (Mixed::Static(1), size) => size,
-            (stride, size) => {
-                let (stride, size) = (arith::materialize(b, stride), arith::materialize(b, size));
-                Mixed::Dynamic(arith::MulI::draft(stride, size).value(b))
-            }
-        };
-    }
-    memref::reinterpret_cast(b, buffer, ty, Mixed::Static(0), &sizes, &strides)
+    crate::layouts::reinterpret_as(&mut Builder::before(ir, op), buffer, op)
 }
 
 /// For each `index` value, the first that is provably equal: it folds to it, or is the same pure function of equals.

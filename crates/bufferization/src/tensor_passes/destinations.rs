@@ -5,19 +5,21 @@
 //! another tensor still needs that is for the analysis to see. What it cannot see is checked here:
 //! - the program must not reach the destination as a memref, or it would find the new contents too early;
 //! - no op in between may stop the program, unless the window needs no check, or the write would outrun its check;
-//! - a loop's argument must have a static shape, since the next trip's tensor could have other sizes.
+//! - the next trip's tensor must have the sizes of the loop's argument.
 //!
 //! The earliest start is best, since the chain then needs no buffer at all, unless a much larger tensor would have to
 //! be held from there on.
 
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 use tenbuf_ir::bufferize::{Bufferizable, Part, Subset};
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::{Function, Insertion, RegionFlow, Tensors, Uniform};
-use tenbuf_ir::{Budget, Builder, Ir, Mixed, Op, Use, Value, Window};
+use tenbuf_ir::{Budget, Builder, DYNAMIC, Ir, Mixed, Op, Type, Use, Value, Window};
 
 use super::chain::{Chains, Start, Target};
-use super::edit::{anchor_of, late_definitions, move_before, redirect, tensor_slots};
+use super::donate::donations;
+use super::edit::{anchor_of, erase_if_unused, late_definitions, move_before, redirect, tensor_slots};
 use super::usage::{Role, Usage, is_empty};
 use crate::analysis::has_tensors;
 use crate::names::Operand;
@@ -51,9 +53,14 @@ pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
             changed += u64::from(state.start_in_window(ir, op, model));
         } else if let Some(flow) = op.model::<dyn RegionFlow>(ir).filter(|flow| flow.is_loop(ir, op)) {
             let mut back_edges = flow.edges(ir, op);
+            let entries = back_edges.iter().filter(|edge| edge.from == op && edge.to.is_some());
+            let passed =
+                entries.flat_map(|edge| edge.inputs.iter().copied().zip(edge.operands.values(ir).iter().copied()));
+            let initial: HashMap<Value, Value> = passed.collect();
             back_edges.retain(|edge| edge.from != op && edge.to == edge.from.parent_region(ir));
             for (yielded, argument) in back_edges.into_iter().flat_map(|edge| edge.operands.zip(edge.inputs)) {
-                changed += u64::from(state.start_in_argument(ir, yielded, argument));
+                let fits = |ir: &mut Ir, start| keeps_sizes(ir, start, argument, initial.get(&argument).copied());
+                changed += u64::from(state.start_in_argument(ir, yielded, argument, fits));
             }
         }
     }
@@ -94,6 +101,28 @@ pub(super) fn results_apart(ir: &mut Ir, usage: &Usage) -> u64 {
     changed
 }
 
+/// Whether `op` returns from a function that has donated arguments.
+pub(super) fn returns_to_donor(ir: &Ir, op: Op) -> bool {
+    Function::of(ir, op).is_some_and(|function| !donations(ir, function).is_empty())
+}
+
+/// `--compute-in-donated`: a result starts in the argument that is donated to it, if that is no longer needed by then. The
+/// donor vouches that the two have the same sizes.
+pub(super) fn compute_in_donated(ir: &mut Ir, usage: &Usage) -> u64 {
+    let mut state = State { usage, chains: Chains::new(usage), stops: Stops::default() };
+    let mut changed = 0;
+    for &exit in usage.ops() {
+        let function = exit.parent(ir).and_then(|parent| Function::of(ir, parent));
+        let is_in_entry = |function: &Function| exit.block(ir) == function.body(ir).entry(ir);
+        let Some(function) = function.filter(|it| exit.has(ir, Trait::ReturnLike) && is_in_entry(it)) else { continue };
+        for (argument, result) in donations(ir, function) {
+            let (returned, argument) = (exit.slot(ir, result), function.body(ir).arguments(ir)[argument]);
+            changed += u64::from(state.start_in_argument(ir, returned, argument, |_, _| true));
+        }
+    }
+    changed
+}
+
 fn subset(ir: &Ir, op: Op) -> Option<Subset> {
     op.model::<dyn Bufferizable>(ir)?.subset(op, ir)
 }
@@ -114,8 +143,7 @@ impl State<'_> {
         let target = if is_contiguous(ir, insertion, whole) { Target::Contiguous } else { Target::Strided };
         let chain = self.chains.ending_in(ir, source, target);
         let Some((last, earlier)) = chain.starts.split_first() else { return false };
-        let sizes = whole.ty(ir).element_count().zip(part.ty(ir).element_count());
-        let is_much_larger = sizes.is_none_or(|(whole, part)| whole > part.saturating_mul(EARLY_RATIO));
+        let is_much_larger = is_much_larger(whole.ty(ir), part.ty(ir));
         for &start in earlier.iter().rev().take(EARLY_STARTS.limit()).chain([last]) {
             let user = start.slot.owner(ir);
             let anchor = self.anchor(ir, start);
@@ -178,11 +206,16 @@ impl State<'_> {
         !reads_pinned && taken.all(|slot| (only_fills || only_copies) && is_spare(slot))
     }
 
-    /// Starts the chain that ends in `yielded` in `argument`, which it replaces on the next trip. Says whether it did.
-    fn start_in_argument(&mut self, ir: &mut Ir, yielded: Use, argument: Value) -> bool {
+    /// Starts the chain that ends in `yielded` in `argument`, if that `fits` the operand where it starts. Says whether it did.
+    fn start_in_argument(
+        &mut self,
+        ir: &mut Ir,
+        yielded: Use,
+        argument: Value,
+        fits: impl Fn(&mut Ir, Use) -> bool,
+    ) -> bool {
         let usage = self.usage;
-        let ty = argument.ty(ir);
-        if !ty.is_tensor() || !ty.has_static_shape() || usage.is_pinned(argument) {
+        if !argument.ty(ir).is_tensor() || usage.is_pinned(argument) {
             return false;
         }
         // The buffer is spoken for, or the chain is in it already.
@@ -192,6 +225,9 @@ impl State<'_> {
         let chain = self.chains.ending_in(ir, yielded, Target::Contiguous);
         let is_possible = |start: &&Start| start.reshapes == 0 && self.is_done_with(ir, argument, start.slot);
         let Some(start) = chain.starts.iter().rev().find(is_possible) else { return false };
+        if !fits(ir, start.slot) {
+            return false;
+        }
         tracing::trace!(start = %Operand(ir, start.slot), "computed in the carried buffer");
         redirect(ir, start.slot, argument);
         true
@@ -209,6 +245,46 @@ impl State<'_> {
         let mut in_buffer = op.slots(ir).filter(|other| usage.base(other.get(ir)) == argument);
         !uses.is_captured && in_buffer.all(|it| it.get(ir) == argument && usage.is_elementwise(ir, it, destination))
     }
+}
+
+/// Whether the tensor at `start`, which a loop yields, has the sizes of `argument` on every trip: each dynamic one is that
+/// of the argument itself, or that of its `initial` value.
+fn keeps_sizes(ir: &mut Ir, start: Use, argument: Value, initial: Option<Value>) -> bool {
+    let (ty, tensor) = (argument.ty(ir), start.get(ir));
+    if ty.has_static_shape() {
+        return true;
+    }
+    let (Some(tensors), Some(shape)) = (Tensors::builder(), ty.shape()) else { return false };
+    let b = &mut Builder::before(ir, start.owner(ir));
+    (0..shape.len()).filter(|&dimension| shape[dimension] == DYNAMIC).all(|dimension| {
+        let sizes: Vec<Mixed> =
+            [tensor, argument].into_iter().chain(initial).map(|it| tensors.size(b, it, dimension)).collect();
+        let is_kept = sizes[1..].iter().any(|&other| is_same_size(b, sizes[0], other));
+        sizes.into_iter().filter_map(Mixed::value).for_each(|size| erase_if_unused(b, size));
+        is_kept
+    })
+}
+
+/// Whether the two are one value, or the same pure function of the same values and constants.
+fn is_same_size(ir: &Ir, left: Mixed, right: Mixed) -> bool {
+    let op_of =
+        |size: Mixed| size.value()?.defining_op(ir).filter(|op| op.results(ir).len() == 1 && op.regions(ir).is_empty());
+    let is_alike = |(first, second): (Op, Op)| {
+        let operands = |op: Op| op.operands(ir).iter().map(|&operand| Mixed::Dynamic(operand).folded(ir));
+        let is_same_op = first.kind(ir) == second.kind(ir) && first.attrs(ir) == second.attrs(ir);
+        is_same_op
+            && first.is_pure(ir)
+            && !first.has(ir, Trait::DependsOnParent)
+            && operands(first).eq(operands(second))
+    };
+    left == right || op_of(left).zip(op_of(right)).is_some_and(is_alike)
+}
+
+/// Dynamic sizes count as equal if the two types have as many, as those of a tensor and of its padded copy nearly are.
+fn is_much_larger(whole: Type, part: Type) -> bool {
+    let fixed = |ty: Type| ty.dims().iter().filter_map(|&size| u64::try_from(size).ok()).fold(1, u64::saturating_mul);
+    let is_comparable = whole.rank().is_some() && part.rank().is_some() && whole.dynamic_dims() == part.dynamic_dims();
+    !is_comparable || fixed(whole) > fixed(part).saturating_mul(EARLY_RATIO)
 }
 
 /// Whether the part of `whole` that `insertion` writes has no gaps in row-major order.

@@ -11,11 +11,13 @@ mod carried_tiles;
 mod chain;
 mod decompose;
 mod destinations;
+mod donate;
 mod edit;
 mod hoist_reads;
 mod overwrite;
 mod read_through;
 mod recompute;
+mod separate;
 mod stand_in;
 mod usage;
 
@@ -23,6 +25,8 @@ use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef};
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
+pub use self::donate::Donation;
+pub(crate) use self::donate::{MarkDonations, donations, forget_donations};
 pub(crate) use self::edit::erase_if_unused;
 use self::usage::Usage;
 use crate::analysis::has_tensors;
@@ -100,4 +104,37 @@ register_pass!(PassDef::new(
             run: destinations::results_apart,
         }))
     }
+));
+
+pub(crate) const DONATE_MARKED: OptionDef =
+    OptionDef::flag("donate-marked", false, "Leave results in the arguments that JAX has marked as donated");
+pub(crate) const DONATE: OptionDef =
+    OptionDef::list("donate", "Leave these results in these arguments: ARGUMENT:RESULT or FUNCTION:ARGUMENT:RESULT");
+pub(crate) const PRESERVE_ARGUMENTS: OptionDef =
+    OptionDef::flag("preserve-arguments", false, "Write to no argument of a public function that is not donated");
+
+register_pass!(
+    PassDef::new(
+        MarkDonations::NAME,
+        "Mark the arguments that are to hold results, or to stay as they are",
+        |options| { Ok(Box::new(MarkDonations::new(options)?)) }
+    )
+    .with_options(&[
+        DONATE_MARKED,
+        DONATE,
+        OptionDef::flag("donate-updated", false, "Donate an argument to the result that is an update of it"),
+        PRESERVE_ARGUMENTS,
+    ])
+    .anchored_on("builtin.module")
+);
+
+register_pass!(PassDef::new("compute-in-donated", "Compute results in the arguments that are marked for them", |_| {
+    let (concerns, run) = (destinations::returns_to_donor, destinations::compute_in_donated);
+    Ok(Box::new(PerFunction { counter: "redirected", concerns, run }))
+}));
+
+register_pass!(PassDef::new(
+    "separate-reshapes",
+    "Give an op that writes to a reshaped tensor a buffer of its own",
+    |_| { Ok(Box::new(PerFunction { counter: "separated", concerns: has_tensors, run: separate::run })) }
 ));

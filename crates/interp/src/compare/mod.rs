@@ -4,6 +4,7 @@
 //! it leaves undefined may be anything in the second.
 
 pub(crate) mod inputs;
+pub mod signature;
 mod trial;
 
 use std::fmt;
@@ -145,7 +146,8 @@ impl fmt::Display for Comparison {
 /// Runs each public function of two verified modules on the same seeded inputs, and compares their results, what they
 /// print, their arguments, their globals and their heaps.
 ///
-/// A tensor of `before` may be a memref in `after`, and results may have become trailing arguments.
+/// A tensor of `before` may be a memref in `after`, and results may have become trailing arguments. A function that
+/// records donations or a workspace is called as it says.
 ///
 /// ```
 /// use tenbuf_interp::{CompareOptions, Verdict, compare};

@@ -1,10 +1,11 @@
 //! One function of both modules, on one input.
 
 use tenbuf_ir::hashbrown::HashMap;
-use tenbuf_ir::interfaces::Function;
-use tenbuf_ir::{Diagnostic, Ir, Op, Type};
+use tenbuf_ir::interfaces::{AddedArgument, Function};
+use tenbuf_ir::{DYNAMIC, Diagnostic, Ir, Op, Type};
 
 use super::inputs::{Generator, hints};
+use super::signature::{Correspondence, Extra, Place};
 use super::{CompareOptions, Finding, Side, Verdict};
 use crate::print::{Event, Sink};
 use crate::program::Program;
@@ -71,32 +72,24 @@ impl Stop {
     }
 }
 
-/// Where the second function puts one result of the first.
-#[derive(Clone, Copy)]
-enum Place {
-    Result(usize),
-    Argument(usize),
-}
-
 pub(super) struct Pair<'a> {
     programs: &'a [Program; 2],
     functions: [Function; 2],
     options: &'a CompareOptions,
     hints: Vec<i64>,
     /// None if the signatures do not correspond.
-    places: Option<Vec<Place>>,
+    signature: Option<Correspondence>,
 }
 
 impl<'a> Pair<'a> {
     pub(super) fn new(programs: &'a [Program; 2], functions: [Function; 2], options: &'a CompareOptions) -> Self {
-        let [before, after] = [0, 1]
-            .map(|side| (functions[side].inputs(&programs[side].ir), functions[side].outputs(&programs[side].ir)));
+        let [before, after] = [0, 1].map(|side| (&programs[side].ir, functions[side]));
         Pair {
             programs,
             functions,
             options,
             hints: hints(&programs[0].ir, functions[0].0),
-            places: places(before, after),
+            signature: Correspondence::of(before, after),
         }
     }
 
@@ -143,7 +136,7 @@ impl<'a> Pair<'a> {
         input: &mut Vec<String>,
     ) -> Result<(), Stop> {
         let [old, new] = self.functions;
-        let Some(places) = &self.places else {
+        let Some(signature) = &self.signature else {
             return Err(Stop::after(
                 after.unsupported("has a signature that does not correspond to the first module's"),
             ));
@@ -162,23 +155,21 @@ impl<'a> Pair<'a> {
         }
 
         let old_results = match before.call(old.0, old_arguments.clone()) {
-            Err(fault) if fault.kind == FaultKind::Exit => return self.same_exit(before, after, new_arguments),
+            Err(fault) if fault.kind == FaultKind::Exit => {
+                return self.same_exit(before, after, signature, new_arguments);
+            }
             outcome => outcome.map_err(Stop::before)?,
         };
         let expected =
             old_results.iter().map(|it| before.snapshot(it)).collect::<Result<Vec<_>>>().map_err(Stop::before)?;
-        for (place, contents) in places.iter().zip(&expected) {
-            if let &Place::Argument(position) = place {
-                let buffer = after.allocate(new.inputs(after.ir)[position], contents.sizes(), Storage::Argument);
-                new_arguments.push(buffer.map_err(Stop::after)?.into());
-            }
-        }
+        let sizes: Vec<&[i64]> = expected.iter().map(|contents| contents.sizes()).collect();
+        self.add_extras(after, signature, &mut new_arguments, &sizes)?;
         let outcome = after.call(new.0, new_arguments.clone());
         // A wrong print before a fault is the first difference.
         same_events(before, after, outcome.is_ok())?;
         let new_results = outcome.map_err(Stop::after)?;
 
-        for (position, (place, expected)) in places.iter().zip(&expected).enumerate() {
+        for (position, (place, expected)) in signature.places.iter().zip(&expected).enumerate() {
             let found = match *place {
                 Place::Result(index) => &new_results[index],
                 Place::Argument(index) => &new_arguments[index],
@@ -201,16 +192,65 @@ impl<'a> Pair<'a> {
         }
     }
 
-    /// Checks that the second module exits as the first has, after the same prints.
-    fn same_exit(&self, before: &mut Machine, after: &mut Machine, mut arguments: Data) -> Result<(), Stop> {
-        let new = self.functions[1];
-        for &output in &new.inputs(after.ir)[arguments.len()..] {
-            // The first module gave no result to take the sizes from.
-            if !output.has_static_shape() {
-                return Err(Stop::before(before.invalid("ends the program before the sizes of its results are known")));
+    /// Appends the outputs and the workspaces to `arguments`. `sizes` are those of the first function's results.
+    fn add_extras(
+        &self,
+        after: &mut Machine,
+        signature: &Correspondence,
+        arguments: &mut Data,
+        sizes: &[&[i64]],
+    ) -> Result<(), Stop> {
+        let (ir, new) = (after.ir, self.functions[1]);
+        let mut given = Data::new();
+        for (argument, ty) in arguments.iter().zip(new.inputs(ir)) {
+            if let (Datum::Buffer(buffer), Some(shape)) = (argument, ty.shape()) {
+                given.extend(open_sizes(shape, &buffer.sizes).map(|size| Datum::Scalar(Scalar::Int(size))));
             }
-            arguments.push(after.allocate(output, output.dims(), Storage::Argument).map_err(Stop::after)?.into());
         }
+        for &extra in &signature.extras {
+            let ty = new.inputs(ir)[arguments.len()];
+            let query = match new.added_argument(ir, arguments.len()) {
+                Some(AddedArgument::Workspace { size, .. }) => Some(size),
+                Some(AddedArgument::Output { shape }) => shape,
+                _ => None,
+            };
+            let query = query.and_then(|name| new.sibling(ir, &after.program.symbols, name));
+            let query = query.filter(|query| query.inputs(ir).len() == given.len());
+            let answers = query.map(|query| after.call(query.0, given.clone())).transpose().map_err(Stop::after)?;
+            let as_size = |datum: &Datum| if let Datum::Scalar(Scalar::Int(size)) = *datum { size } else { -1 };
+            let told: Option<Vec<i64>> = answers.map(|answers| answers.iter().map(as_size).collect());
+            let needed = match extra {
+                Extra::Output(result) => sizes[result],
+                Extra::Workspace => told.as_deref().filter(|told| told.len() == 1).unwrap_or(&[0]),
+            };
+            if told.as_ref().is_some_and(|told| !open_sizes(ty.dims(), needed).eq(told.iter().copied())) {
+                let message = format!(
+                    "tells its caller the wrong sizes for argument {}, which needs {needed:?}",
+                    arguments.len()
+                );
+                return Err(Stop::differs(Side::After, new.0.error(ir, message)));
+            }
+            arguments.push(after.allocate(ty, needed, Storage::Argument).map_err(Stop::after)?.into());
+        }
+        Ok(())
+    }
+
+    /// Checks that the second module exits as the first has, after the same prints.
+    fn same_exit(
+        &self,
+        before: &mut Machine,
+        after: &mut Machine,
+        signature: &Correspondence,
+        mut arguments: Data,
+    ) -> Result<(), Stop> {
+        let new = self.functions[1];
+        let outputs = self.functions[0].outputs(before.ir);
+        // The first module gave no result to take the sizes from.
+        if signature.extras.iter().any(|extra| matches!(*extra, Extra::Output(it) if !outputs[it].has_static_shape())) {
+            return Err(Stop::before(before.invalid("ends the program before the sizes of its results are known")));
+        }
+        let sizes: Vec<&[i64]> = outputs.iter().map(|ty| ty.shape().unwrap_or_default()).collect();
+        self.add_extras(after, signature, &mut arguments, &sizes)?;
         let fault = after.call(new.0, arguments).err();
         let has_exited = fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::Exit);
         same_events(before, after, has_exited)?;
@@ -232,8 +272,7 @@ impl<'a> Pair<'a> {
         let [old, new] = self.functions;
         let (element, attrs) = (old.inputs(before.ir)[position].element(), old.argument_attrs(before.ir, position));
         let writable = attrs.get("bufferization.writable").and_then(|attr| attr.as_bool());
-        let access = attrs.get("bufferization.access").and_then(|attr| attr.as_str());
-        let is_read_only = writable == Some(false) || access.is_some_and(|access| !access.contains("write"));
+        let is_read_only = self.signature.as_ref().is_some_and(|signature| signature.is_read_only[position]);
         match arguments {
             [Datum::Buffer(buffer), found] if !before.heap.allocations[buffer.allocation].is_donated => {
                 let expected = before.snapshot(arguments[0]).map_err(Stop::before)?;
@@ -258,34 +297,9 @@ impl<'a> Pair<'a> {
     }
 }
 
-type Signature = (&'static [Type], &'static [Type]);
-
-/// Where each result of `before` is found. Those that `after` lacks must be its trailing arguments, in order.
-fn places(before: Signature, after: Signature) -> Option<Vec<Place>> {
-    let is_container = |ty: Type| ty.is_tensor() || ty.is_memref();
-    let corresponds = |old: Type, new: Type| {
-        old == new
-            || (is_container(old)
-                && is_container(new)
-                && old.element() == new.element()
-                && old.is_shape_compatible(new))
-    };
-    let (inputs, extra) = after.0.split_at_checked(before.0.len())?;
-    if !before.0.iter().zip(inputs).all(|(&old, &new)| corresponds(old, new))
-        || after.1.len() + extra.len() != before.1.len()
-    {
-        return None;
-    }
-    let (mut results, mut arguments) = (0, 0);
-    let place = |&ty: &Type| {
-        if extra.get(arguments).is_some_and(|&new| new.is_memref() && corresponds(ty, new)) {
-            arguments += 1;
-            return Some(Place::Argument(inputs.len() + arguments - 1));
-        }
-        results += 1;
-        corresponds(ty, *after.1.get(results - 1)?).then_some(Place::Result(results - 1))
-    };
-    before.1.iter().map(place).collect()
+/// Those of `sizes` that `shape` leaves open.
+fn open_sizes<'a>(shape: &'a [i64], sizes: &'a [i64]) -> impl Iterator<Item = i64> + 'a {
+    shape.iter().zip(sizes).filter(|&(&fixed, _)| fixed == DYNAMIC).map(|(_, &size)| size)
 }
 
 /// The argument of type `ty` that holds `contents`. With a seed for `gaps`, its dynamic offset and strides leave some.

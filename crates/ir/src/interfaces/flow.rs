@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Ir, Op, Region, Uses, Value};
+use crate::{Ir, Mixed, Op, Region, Uses, Value};
 
 /// One way for control to enter, leave or go round an op with regions.
 #[derive(Clone, Debug)]
@@ -23,6 +23,27 @@ impl Edge {
     #[inline]
     pub fn new(from: Op, operands: Uses, to: Option<Region>, inputs: &[Value]) -> Self {
         Edge { from, operands, to, inputs: SmallVec::from_slice(inputs) }
+    }
+}
+
+/// A value that runs from `first`, by a positive `step`, for as long as it is less than `end`.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Counter {
+    /// The argument of the loop's body.
+    pub value: Value,
+    /// Its first value.
+    pub first: Mixed,
+    /// What it stays below.
+    pub end: Mixed,
+    /// What it grows by.
+    pub step: Mixed,
+}
+
+impl Counter {
+    /// A counter.
+    pub fn new(value: Value, [first, end, step]: [Mixed; 3]) -> Self {
+        Counter { value, first, end, step }
     }
 }
 
@@ -55,6 +76,11 @@ pub trait RegionFlow: Sync {
 
     /// The counter of a sequential loop, and the constant by which it grows on each trip.
     fn counter(&self, _ir: &Ir, _op: Op) -> Option<(Value, i64)> {
+        None
+    }
+
+    /// The counters of a loop that runs once for each combination of their values, if it is such a loop.
+    fn counters(&self, _ir: &Ir, _op: Op) -> Option<Vec<Counter>> {
         None
     }
 

@@ -228,11 +228,13 @@ pub(super) fn view(m: &mut Machine, op: Op) -> Result {
         && matches!(outer.storage, Storage::Heap | Storage::Stack);
     let (storage, base) = (outer.storage, outer.slot.as_ref().map_or(0, |(_, bytes)| bytes.start));
     let element = DataLayout::at(m.ir, op).element_bytes(ty.element()).and_then(|bytes| i64::try_from(bytes).ok());
-    let (Some(element), Some(shift @ 0..), Some(room), true) =
-        (element, m.terms.as_int(shift), m.terms.as_int(source.shape[0]), is_fresh && source.path == Some(Vec::new()))
-    else {
-        return Err(m.unknown("views something other than a new arena of a constant size, at a constant shift"));
+    let element = element.filter(|_| is_fresh && source.path == Some(Vec::new()));
+    let element = element.ok_or_else(|| m.unknown("views something other than a new arena"))?;
+    let Some(room) = m.terms.as_int(source.shape[0]).filter(|_| outer.floats.is_none()) else {
+        return floating_slot(m, &source, shift, &shape, element);
     };
+    let shift = m.terms.as_int(shift).filter(|&shift| shift >= 0);
+    let shift = shift.ok_or_else(|| m.unknown("views an arena of a constant size at a shift that is none"))?;
 
     // Where a size is not a constant, the slot is as large as its bound lets it be.
     let mut end = Some(element);
@@ -246,6 +248,26 @@ pub(super) fn view(m: &mut Machine, op: Op) -> Result {
     let buffer = new_buffer(m, storage, contents);
     m.memory.allocations[source.allocation].is_hidden = true;
     m.memory.allocations[buffer.allocation].slot = Some((m.memory.root(source.allocation), base + shift..base + end));
+    give(m, buffer)
+}
+
+/// A view of `source`, an arena of unknown size or a slot of one. `element` is the number of bytes of each element.
+fn floating_slot(m: &mut Machine, source: &Buffer, shift: Term, shape: &[Term], element: i64) -> Result {
+    let outer = &m.memory.allocations[source.allocation];
+    let (storage, base) = (outer.storage, outer.floats.map_or(ZERO, |[start, _]| start));
+    if outer.slot.is_some() && outer.floats.is_none() {
+        return Err(m.unknown("views a slot of unknown size in an arena of a constant size"));
+    }
+    let volume = m.terms.volume(shape);
+    let bytes = m.terms.add_scaled(ZERO, element, volume, 64);
+    if !m.terms.lies_below([ZERO, ZERO], shift) || !m.terms.lies_below([shift, bytes], source.shape[0]) {
+        return Err(m.unknown("may reach past the end of its arena"));
+    }
+    let contents = m.terms.undefined(shape);
+    let buffer = new_buffer(m, storage, contents);
+    m.memory.allocations[source.allocation].is_hidden = true;
+    m.memory.allocations[buffer.allocation].slot = Some((m.memory.root(source.allocation), 0..i64::MAX));
+    m.memory.allocations[buffer.allocation].floats = Some([m.terms.add(base, shift), bytes]);
     give(m, buffer)
 }
 
@@ -287,6 +309,7 @@ pub(super) fn address(m: &mut Machine, op: Op) -> Result {
     }
     let shift = m.memory.allocations[buffer.allocation].slot.as_ref().map_or(0, |(_, bytes)| bytes.start);
     let (start, shift) = (m.terms.scalar(Head::Address(m.memory.root(buffer.allocation)), &[]), m.terms.int(shift));
+    let shift = m.memory.allocations[buffer.allocation].floats.map_or(shift, |[start, _]| start);
     let term = m.terms.add(start, shift);
     m.give(term)
 }

@@ -93,6 +93,9 @@ fn apply(m: &mut Machine, op: Op, result: usize, operands: &[Term]) -> Result<Te
     // These are undefined behaviour for some divisors. Every other op gives poison at worst.
     let divides =
         integer_width(op.result(m.ir, 0).ty(m.ir)).is_some() && (name.contains("div") || name.contains("rem"));
+    // What a division by zero gives is left open, so it may be what a division by one gives.
+    let guarded = if divides { without_guard(m, op, operands) } else { None };
+    let (divides, operands) = guarded.as_ref().map_or((divides, operands), |plain| (false, plain));
     if divides && m.terms.as_int(operands[operands.len() - 1]).is_none_or(|divisor| divisor <= 0) {
         let operation = m.terms.scalar(m.program.head(op, result), operands);
         let claim = m.terms.scalar(Head::Valid, &[operation]);
@@ -109,6 +112,17 @@ fn apply(m: &mut Machine, op: Op, result: usize, operands: &[Term]) -> Result<Te
         operands.sort_unstable();
     }
     Ok(m.terms.scalar(m.program.head(op, result), &operands))
+}
+
+/// The operands of a division, with `d` in the place of a divisor that is `d == 0 ? 1 : d`.
+fn without_guard(m: &mut Machine, op: Op, operands: &[Term]) -> Option<List> {
+    let (&[dividend, divisor], Some(64)) = (operands, integer_width(op.result(m.ir, 0).ty(m.ir))) else { return None };
+    let candidates = List::from(m.terms.parts(divisor));
+    let is_guarded = |&plain: &Term| {
+        let is_zero = m.terms.equal(plain, ZERO, 64);
+        m.terms.as_int(plain).is_none() && m.terms.choice(is_zero, ONE, plain) == divisor
+    };
+    candidates.into_iter().find(is_guarded).map(|plain| [dividend, plain].into_iter().collect())
 }
 
 /// The result for constant operands, as the interpreter computes it.
@@ -154,9 +168,12 @@ fn integer_rule(m: &mut Machine, op: Op, operands: &[Term]) -> Option<Term> {
         ("arith.andi" | "arith.ori", _) if a == b => a,
         ("arith.xori" | "arith.ori", _) if a.min(b) == ZERO => a.max(b),
         ("arith.divsi" | "arith.divui", 2..) if b == ONE => a,
-        ("arith.maxsi", 64) if terms.as_int(a) == Some(0) || terms.as_int(b) == Some(0) => {
+        ("arith.maxsi", 64) if a == b || a.min(b) == ZERO || terms.as_ints(&[a, b]).is_some() => {
             terms.extreme(Head::Max, &[a, b])
         }
+        // Each part stays, since it may be the end of a slot in an arena.
+        ("arith.maxsi", 64) => terms.scalar(Head::Max, &[a.min(b), a.max(b)]),
+        ("arith.floordivsi", _) if is_plain_division => terms.divide(AffineOp::FloorDiv, a, b),
         // Modulo a power of two, a negative number has the remainder of its unsigned reading.
         ("arith.remui", _) if is_plain_division && terms.as_int(b)?.count_ones() == 1 => {
             terms.divide(AffineOp::Mod, a, b)

@@ -5,6 +5,7 @@
 
 mod array;
 mod index;
+mod stacking;
 #[cfg(test)]
 mod tests;
 mod update;
@@ -127,6 +128,7 @@ pub(crate) struct Terms {
     hasher: DefaultHashBuilder,
     /// What is known on the present path: each key is made as its value from now on.
     pub(crate) known: HashMap<Term, Term>,
+    stacking: stacking::Stacking,
     /// How many terms have been asked for, which measures the work done.
     pub(crate) work: usize,
 }
@@ -146,8 +148,8 @@ const FIRST_COUNTED: u32 = 5;
 
 impl Terms {
     pub(crate) fn new() -> Self {
-        let (nodes, parts, table, hasher, known) = Default::default();
-        let mut terms = Terms { nodes, parts, table, hasher, known, work: 0 };
+        let (nodes, parts, table, hasher, known, stacking) = Default::default();
+        let mut terms = Terms { nodes, parts, table, hasher, known, stacking, work: 0 };
         for head in [Head::Int(0), Head::Int(1), Head::Int(-1), Head::Undefined, Head::Tuple] {
             terms.scalar(head, &[]);
         }

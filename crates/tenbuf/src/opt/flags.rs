@@ -41,6 +41,7 @@ pub(super) struct Command {
     pub statistics: bool,
     pub single_threaded: bool,
     pub explain_copies: bool,
+    pub header: Option<PathBuf>,
     /// Whether to prove the output, and if so whether "cannot tell" is an error.
     pub prove: Option<bool>,
     pub reports: Vec<PathBuf>,
@@ -125,6 +126,8 @@ pub(super) const FLAGS: &[(&str, &[Flag])] = {
                 Switch(|c, on| c.explain_copies = on)),
             flag("memory-report", "Describe the output's buffers, copies and peak in a .json or .html FILE",
                 Path(|c, path| c.reports.push(path))),
+            flag("emit-c-header", "Write a header for C and C++ to FILE, with a plain function for each public one",
+                Path(|c, path| c.header = Some(path))),
         ]),
         ("Testing", &[
             flag("prove", "Prove that the output does what the input does; with =strict, \"cannot tell\" is an error",
@@ -202,14 +205,12 @@ impl Command {
                 error => format!("--pass-pipeline: {error}"),
             })?;
         }
-        for path in &command.reports {
-            report_format(path)?;
-            if command
-                .output
-                .as_ref()
-                .is_some_and(|output| std::path::absolute(output).ok() == std::path::absolute(path).ok())
-            {
-                return Err(format!("'{}' is given to both -o and --memory-report", path.display()));
+        command.reports.iter().try_for_each(|path| report_format(path).map(drop))?;
+        let reports = command.reports.iter().map(|path| (path, "--memory-report"));
+        for (path, flag) in reports.chain(command.header.iter().map(|path| (path, "--emit-c-header"))) {
+            let is_same = |output: &PathBuf| std::path::absolute(output).ok() == std::path::absolute(path).ok();
+            if command.output.as_ref().is_some_and(is_same) {
+                return Err(format!("'{}' is given to both -o and {flag}", path.display()));
             }
         }
         command.input.take_if(|path| path.as_os_str() == "-");

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
-use tenbuf_bufferization::{Report, explain};
+use tenbuf_bufferization::{Report, c_header, explain};
 use tenbuf_ir::bytecode::Bytecode;
 use tenbuf_ir::pass::PassContext;
 use tenbuf_ir::text::Text;
@@ -34,6 +34,8 @@ pub(super) struct Session<'a> {
     cx: PassContext,
     /// The buffers and copies of the parts so far, if they are wanted.
     memory: Option<Report>,
+    /// The text for `--emit-c-header`.
+    header: Option<String>,
     /// Where the module lives, so that the caller decides whether freeing the last one is worth the time.
     module: &'a mut Option<Ir>,
 }
@@ -42,7 +44,7 @@ impl<'a> Session<'a> {
     pub fn new(command: &'a Command, stderr: Terminal<'a>, module: &'a mut Option<Ir>) -> Self {
         let mut cx = PassContext::new();
         cx.allow_threads(!command.single_threaded);
-        Self { command, monitor: Monitor::new(command, stderr), cx, memory: None, module }
+        Self { command, monitor: Monitor::new(command, stderr), cx, memory: None, header: None, module }
     }
 
     /// Whether all went well. Faults in the IR have been reported already; those of the files are returned.
@@ -98,6 +100,9 @@ impl<'a> Session<'a> {
                 files::write_output(Some(path), stdout, |out| out.write_all(text.as_bytes()))?;
             }
         }
+        if let Some(text) = self.header.as_ref().filter(|_| succeeded) {
+            files::write_output(command.header.as_deref(), stdout, |out| out.write_all(text.as_bytes()))?;
+        }
         // A stream shows the parts that succeeded; a file is complete or untouched.
         if succeeded || command.output.is_none() {
             let write = |out: &mut dyn Write| write_parts(out, &outputs, command.output_marker());
@@ -108,7 +113,7 @@ impl<'a> Session<'a> {
     }
 
     fn process(&mut self, source: &Arc<Source>, part: Range<usize>, options: &ParseOptions) -> Result<Output> {
-        let Self { command, monitor, cx, memory, module } = self;
+        let Self { command, monitor, cx, memory, header, module } = self;
         module.take();
         let ir = module.insert(monitor.time("Parser", || Ir::parse_range(source, part, options))?);
         monitor.verify(ir)?;
@@ -128,6 +133,9 @@ impl<'a> Session<'a> {
             monitor.verify(ir)?;
             let warnings = monitor.time("Proof", || crate::prove_output(&input, ir, &command.pipeline, is_strict))?;
             warnings.into_iter().for_each(|warning| cx.emit(warning));
+        }
+        if let Some(path) = &command.header {
+            *header = Some(c_header(ir, &path.file_stem().unwrap_or_default().to_string_lossy())?);
         }
         let print = || match command.emit_bytecode {
             true => ir.to_bytecode().map(Output::Bytecode),
