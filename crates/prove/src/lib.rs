@@ -16,6 +16,7 @@ mod memory;
 mod ops;
 mod program;
 mod proof;
+mod restructured;
 mod search;
 mod term;
 mod witness;

@@ -10,6 +10,7 @@ use crate::boundary::{Outcome, Signature, call};
 use crate::difference::{difference, first_novelty, stale_read};
 use crate::machine::{Claim, Machine, Stop, Strategy};
 use crate::program::Program;
+use crate::restructured::Comparison;
 use crate::term::{Head, NOTHING, TRUE, Term, Terms, ZERO};
 
 /// The terms that one strategy may ask for on any function. That is about a second's work.
@@ -160,17 +161,17 @@ impl Search<'_> {
             Ok((Some(expected), found))
         };
         match outcomes() {
-            Ok((expected, found)) => self.judge(terms, expected.as_ref(), found),
+            Ok((expected, found)) => self.judge(terms, expected.as_ref(), found, most_work),
             Err(end) => end,
         }
     }
 
-    fn judge(&self, terms: &mut Terms, expected: Option<&Outcome>, mut found: Outcome) -> End {
+    fn judge(&self, terms: &mut Terms, expected: Option<&Outcome>, mut found: Outcome, most_work: usize) -> End {
         let ir = &self.second.0.ir;
-        if let Some(failure) = expected.and_then(|expected| self.first_difference(terms, expected, &found)) {
+        if let Some(failure) = expected.and_then(|expected| self.first_difference(terms, expected, &found, most_work)) {
             return End::Failed(failure);
         }
-        if let Some(claim) = unfounded_claim(terms, expected, &found.claims) {
+        if let Some(claim) = unfounded_claim(terms, expected, &found.claims, most_work) {
             let reason = match terms.head(claim.term) {
                 Head::Exclusive => "may have runs that write to the same element",
                 _ => "needs an index, a size, a layout or a condition that is not known to be right",
@@ -187,12 +188,24 @@ impl Search<'_> {
         }
     }
 
-    fn first_difference(&self, terms: &mut Terms, expected: &Outcome, found: &Outcome) -> Option<Failure> {
+    fn first_difference(
+        &self,
+        terms: &mut Terms,
+        expected: &Outcome,
+        found: &Outcome,
+        most_work: usize,
+    ) -> Option<Failure> {
         let ((program, function), first_ir) = (self.second, &self.first?.0.ir);
         let seen: HashMap<&str, Term> = found.visible.iter().map(|(what, term)| (what.as_str(), *term)).collect();
+        let mut differences = Vec::new();
         for (what, wanted) in &expected.visible {
-            let pairs = difference(terms, *wanted, seen.get(what.as_str()).copied().unwrap_or(NOTHING));
-            let Some(&(first, second)) = pairs.first() else { continue };
+            let given = seen.get(what.as_str()).copied().unwrap_or(NOTHING);
+            let pairs = difference(terms, *wanted, given);
+            differences.extend((!pairs.is_empty()).then_some((what, wanted, given, pairs)));
+        }
+        let mut comparison = Comparison::new(terms, expected.holders.keys().copied(), most_work);
+        if let Some((what, wanted, _, pairs)) = differences.into_iter().find(|it| !comparison.refines(*it.1, it.2)) {
+            let (first, second) = pairs[0];
             tracing::debug!("{what}: {} is not {}", terms.show(second, 3), terms.show(first, 3));
             tracing::debug!(
                 "the earliest that the first lacks: {}",
@@ -231,7 +244,7 @@ fn end(stop: Stop, side: Side) -> End {
 }
 
 /// A claim of the second program that the first does not make, in the same context or one around it.
-fn unfounded_claim(terms: &Terms, expected: Option<&Outcome>, claims: &[Claim]) -> Option<Claim> {
+fn unfounded_claim(terms: &mut Terms, expected: Option<&Outcome>, claims: &[Claim], most_work: usize) -> Option<Claim> {
     let Some(expected) = expected else {
         // With no first program, indices and sizes are the caller's promise. Freedom from races is not.
         let is_race = |term| {
@@ -243,8 +256,21 @@ fn unfounded_claim(terms: &Terms, expected: Option<&Outcome>, claims: &[Claim]) 
         return claims.iter().copied().find(|claim| is_race(claim.term));
     };
     let known: HashSet<_> = expected.claims.iter().map(|claim| (claim.context, claim.term)).collect();
-    claims.iter().copied().find(|claim| {
+    let is_new = |claim: &Claim| {
         let contexts = std::iter::successors(Some(claim.context), |&context| terms.parts(context).first().copied());
         !contexts.take(CONTEXTS.limit()).chain([NOTHING]).any(|context| known.contains(&(context, claim.term)))
-    })
+    };
+    let new: Vec<Claim> = claims.iter().copied().filter(is_new).collect();
+    if new.is_empty() {
+        return None;
+    }
+    // It may be a claim of the first that is not found again, about elements that are now computed in another way.
+    let repeated: HashSet<Term> = claims.iter().map(|claim| claim.term).collect();
+    let mut missing: HashMap<Term, Vec<Term>> = HashMap::new();
+    for claim in expected.claims.iter().filter(|claim| !repeated.contains(&claim.term)) {
+        missing.entry(claim.context).or_default().push(claim.term);
+    }
+    let mut comparison = Comparison::new(terms, expected.holders.keys().copied(), most_work);
+    new.into_iter()
+        .find(|claim| !missing.get(&claim.context).into_iter().flatten().any(|&it| comparison.refines(it, claim.term)))
 }

@@ -23,11 +23,7 @@ fn with_indices<T>(
     if u32::from(level) >= u64::BITS {
         return Err(m.unknown("is inside too many element bodies"));
     }
-    let index = |(position, &extent): (usize, &Term)| {
-        let last = m.terms.sub(extent, ONE);
-        m.terms.counter(level, position, [ZERO, last, ONE])
-    };
-    let indices: List = extents.iter().enumerate().map(index).collect();
+    let indices = m.terms.indices(level, extents);
     m.body_level += 1;
     let has_points = extents.iter().all(|&extent| m.terms.as_int(extent) > Some(0));
     let outcome = match has_points {

@@ -230,7 +230,7 @@ impl Terms {
     }
 
     /// The element at `position`, in row-major order.
-    fn element(&mut self, array: Term, position: Term) -> Term {
+    pub(super) fn element(&mut self, array: Term, position: Term) -> Term {
         if matches!(self.head(array), Head::Update | Head::View)
             && let (Some(sizes), Some(position)) =
                 (self.sizes_up_to(&self.shape(array), i64::MAX), self.as_int(position))

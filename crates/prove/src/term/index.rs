@@ -229,6 +229,15 @@ impl Terms {
         let whole = self.sum_of(whole.into_iter().map(|(it, times)| (it, times / divisor)).collect(), 64);
         let (rest, most) = (self.sum_of(rest, 64), self.int(divisor - 1));
         let is_small = self.is_not_negative(rest) && self.is_at_most(rest, most);
+        // So do those in the constant, where that settles the rest.
+        let constant = self.polynomial(rest, 64).into_iter().find(|it| it.0 == ONE).map_or(0, |it| it.1);
+        if !is_small && op != AffineOp::CeilDiv && constant.div_euclid(divisor) != 0 {
+            let carried = self.int(constant.div_euclid(divisor));
+            let rest = self.add_scaled(rest, -divisor, carried, 64);
+            if self.is_not_negative(rest) && self.is_at_most(rest, most) {
+                return if op == AffineOp::Mod { rest } else { self.add(whole, carried) };
+            }
+        }
         let part = match op {
             AffineOp::Mod if is_small => rest,
             AffineOp::FloorDiv if is_small => ZERO,

@@ -6,6 +6,7 @@
 mod array;
 mod index;
 mod stacking;
+mod substitute;
 #[cfg(test)]
 mod tests;
 mod update;
@@ -243,6 +244,11 @@ impl Terms {
 
     pub(crate) fn depends_on(&self, term: Term, level: Level) -> bool {
         self.node(term).free >> level & 1 == 1
+    }
+
+    /// Whether it depends on the indices of some op's body.
+    pub(crate) fn is_in_body(&self, term: Term) -> bool {
+        self.node(term).free >> FIRST_BODY_LEVEL != 0
     }
 
     /// Whether it has one value for the whole call.

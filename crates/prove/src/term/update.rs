@@ -42,6 +42,12 @@ impl Terms {
         self.top_patch(array).filter(|&(_, below)| below == base).map(|(patch, _)| patch.window)
     }
 
+    /// The base of `array`, and the windows of its patches.
+    pub(crate) fn patched_windows(&self, array: Term) -> (Term, Vec<Window>) {
+        let (base, patches) = self.patches(array);
+        (base, patches.into_iter().map(|patch| patch.window).collect())
+    }
+
     /// The base of `array` and its patches, the lowest first.
     fn patches(&self, mut array: Term) -> (Term, Vec<Patch>) {
         let mut patches = Vec::new();

@@ -101,10 +101,25 @@ impl Terms {
         Window::new(offsets, inner.sizes.clone(), steps)
     }
 
+    /// Whether `outer` has all the indices of `inner` in `dim`, and `inner` has some.
+    fn lies_within(&mut self, inner: &Window, outer: &Window, dim: usize) -> bool {
+        let (Some((first, last)), Some((least, most))) = (self.ends(inner, dim), self.ends(outer, dim)) else {
+            return false;
+        };
+        let is_plain = outer.steps[dim] == ONE && self.as_int(inner.sizes[dim]) > Some(0);
+        is_plain && self.is_at_most(least, first) && self.is_at_most(last, most)
+    }
+
     /// What two windows share, if that is a window with elements.
     pub(super) fn intersection(&mut self, a: &Window, b: &Window) -> Option<Window> {
         let mut shared = a.clone();
         for dim in a.dims().filter(|&dim| a.dim(dim) != b.dim(dim)) {
+            if let Some(inner) =
+                [(a, b), (b, a)].into_iter().find(|&(inner, outer)| self.lies_within(inner, outer, dim))
+            {
+                [shared.offsets[dim], shared.sizes[dim], shared.steps[dim]] = inner.0.dim(dim);
+                continue;
+            }
             let (&[a_first, a_size, 1], &[b_first, b_size, 1]) =
                 (&self.as_ints(&a.dim(dim))?[..], &self.as_ints(&b.dim(dim))?[..])
             else {
