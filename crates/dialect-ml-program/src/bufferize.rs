@@ -6,14 +6,10 @@
 use hashbrown::HashSet;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::bufferize::*;
-use tenbuf_ir::decl::Trait;
-use tenbuf_ir::{Attr, Budget, Diagnostic, Dict, Ident, OpView, ensure};
+use tenbuf_ir::{Attr, Diagnostic, Dict, Ident, OpView, ensure};
 
-use crate::globals::is_store;
+use crate::stores::Stores;
 use crate::{Global, GlobalLoad, GlobalLoadConst, GlobalStore, is_extern};
-
-/// How many ops after a load are searched for the last use of its value, before it is copied to be safe.
-const LOOKAHEAD: Budget = Budget::new("ops after the load of a global", 1024);
 
 const GIVE_VALUE: &str = "give it `dense<..>` elements of its own type, or `#ml_program.extern<..>`";
 
@@ -88,7 +84,7 @@ impl Bufferizable for LoadModel {
         // Nothing outside the module can store to a private global.
         let is_private = global.attr(rw, "sym_visibility").and_then(Attr::as_str) == Some("private");
         let may_change = !is_private || global.symbol_name(rw).is_none_or(|name| exposed.0.contains(&name));
-        if mutable && may_change && may_outlive_a_store(rw, op) {
+        if mutable && may_change && rw.state(Stores::find).may_outlive_one(rw, op) {
             buffer = rw.duplicate(buffer)?;
         }
         rw.replace_with_buffers(op, &[buffer]);
@@ -134,41 +130,4 @@ fn buffer_of_global(rw: &mut BufferRewriter, op: Op, tensor: Value) -> Result<(V
         op.error(rw, "cannot be bufferized: its global is in another module").help("move the global into this module")
     })?;
     Ok((memref::get_global(rw, name.as_str(), ty), global))
-}
-
-/// Whether the result of `load`, or a view of it, may still be in use when its global is next stored to.
-fn may_outlive_a_store(ir: &Ir, load: Op) -> bool {
-    let may_store = |op: Op| {
-        (is_store(ir, op) && op.attr(ir, "global") == load.attr(ir, "global"))
-            || op.has(ir, Trait::Call)
-            || op.may_call_indirectly(ir)
-            || !op.kind(ir).is_registered()
-    };
-    let mut views: HashSet<Value> = load.results(ir).iter().copied().collect();
-    let (mut uses_left, mut budget, mut last) = (load.result(ir, 0).uses(ir).count(), LOOKAHEAD.limit(), load);
-    while uses_left > 0 {
-        let Some(op) = last.next(ir).filter(|next| !next.has(ir, Trait::Terminator)) else { return true };
-        let before = uses_left;
-        for inner in op.walk(ir) {
-            if budget == 0 || may_store(inner) {
-                return true;
-            }
-            budget -= 1;
-            uses_left -= inner.operands(ir).iter().filter(|operand| views.contains(*operand)).count();
-        }
-        if uses_left < before {
-            for &result in op.results(ir).iter().filter(|&&result| may_be_view(ir, op, result)) {
-                views.insert(result);
-                uses_left += result.uses(ir).count();
-            }
-        }
-        last = op;
-    }
-    false
-}
-
-/// Whether `result` of `op` may share a read-only buffer that `op` uses. A destination cannot, since it is written.
-fn may_be_view(ir: &Ir, op: Op, result: Value) -> bool {
-    let is_new = || op.model::<dyn Bufferizable>(ir).is_some_and(|model| model.allocates(result, ir));
-    result.ty(ir).is_memref() || (result.ty(ir).is_tensor() && result.tied_destination(ir).is_none() && !is_new())
 }

@@ -5,6 +5,7 @@ mod bufferize;
 mod eval;
 mod functions;
 mod globals;
+mod stores;
 
 pub use functions::*;
 pub use globals::*;
