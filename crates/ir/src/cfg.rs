@@ -3,6 +3,7 @@
 //! **Cost:** O(e log n) to build (Lengauer and Tarjan, without recursion); every question is O(1).
 
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 use crate::{Block, Ir, Region};
 
@@ -11,12 +12,14 @@ use crate::{Block, Ir, Region};
 pub struct Cfg {
     /// The reachable blocks in reverse post-order.
     order: Vec<Block>,
-    nodes: HashMap<Block, Node>,
+    /// The index of each block in `nodes`.
+    indices: HashMap<Block, usize>,
+    nodes: Vec<Node>,
 }
 
 #[derive(Clone, Debug, Default)]
 struct Node {
-    predecessors: Vec<Block>,
+    predecessors: SmallVec<[Block; 2]>,
     /// The place in `order`, if reachable.
     rank: Option<usize>,
     dominator: Option<Block>,
@@ -24,35 +27,56 @@ struct Node {
     subtree: (usize, usize),
 }
 
+/// The other ends of a block's edges, by their indices.
+type Neighbours = SmallVec<[u32; 4]>;
+
 impl Cfg {
     /// Builds the graph of `region`.
     pub fn new(ir: &Ir, region: Region) -> Self {
-        let mut nodes: HashMap<Block, Node> = region.blocks(ir).map(|block| (block, Node::default())).collect();
-        for block in region.blocks(ir) {
-            for next in block.successors(ir) {
-                nodes.entry(*next).or_default().predecessors.push(block);
+        let mut blocks: Vec<Block> = region.blocks(ir).collect();
+        let mut indices: HashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
+        let mut successors = Vec::with_capacity(blocks.len());
+        while let Some(&block) = blocks.get(successors.len()) {
+            // Until it is verified, a branch may lead to another region.
+            let index = |&next: &Block| {
+                *indices.entry(next).or_insert_with(|| {
+                    blocks.push(next);
+                    blocks.len() - 1
+                }) as u32
+            };
+            successors.push(block.successors(ir).iter().map(index).collect::<Neighbours>());
+        }
+        let mut nodes = vec![Node::default(); blocks.len()];
+        let mut predecessors = vec![Neighbours::new(); blocks.len()];
+        for (from, targets) in successors.iter().enumerate() {
+            for &to in targets {
+                nodes[to as usize].predecessors.push(blocks[from]);
+                predecessors[to as usize].push(from as u32);
             }
         }
-        let search = Search::run(ir, region);
-        let dominators = search.dominators(&nodes);
+
+        let search = Search::run(&successors);
+        let dominators = search.dominators(&predecessors);
         let mut sizes = vec![1; dominators.len()];
         for node in (1..dominators.len()).rev() {
             sizes[dominators[node]] += sizes[node];
         }
         let mut next_free = vec![0; dominators.len()];
-        for (node, block) in search.blocks.iter().enumerate() {
+        for (node, &index) in search.found.iter().enumerate() {
             let start = next_free[dominators[node]];
             next_free[dominators[node]] += sizes[node];
             next_free[node] = start + 1;
-            let entry = nodes.entry(*block).or_default();
-            entry.subtree = (start, start + sizes[node]);
-            entry.dominator = (node > 0).then(|| search.blocks[dominators[node]]);
+            nodes[index].subtree = (start, start + sizes[node]);
+            nodes[index].dominator = (node > 0).then(|| blocks[search.found[dominators[node]]]);
         }
-        let order: Vec<Block> = search.finished.into_iter().rev().collect();
-        for (rank, block) in order.iter().enumerate() {
-            nodes.entry(*block).or_default().rank = Some(rank);
+        for (rank, &index) in search.finished.iter().rev().enumerate() {
+            nodes[index].rank = Some(rank);
         }
-        Cfg { order, nodes }
+        Cfg { order: search.finished.iter().rev().map(|&index| blocks[index]).collect(), indices, nodes }
+    }
+
+    fn node(&self, block: Block) -> &Node {
+        &self.nodes[self.indices[&block]]
     }
 
     /// The reachable blocks in reverse post-order: each after its dominators, and after all its
@@ -63,22 +87,22 @@ impl Cfg {
 
     /// The place of `block` in [`Cfg::order`]; none if it cannot be reached.
     pub fn rank(&self, block: Block) -> Option<usize> {
-        self.nodes[&block].rank
+        self.node(block).rank
     }
 
     /// The source of each edge into `block`, reachable or not.
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        &self.nodes[&block].predecessors
+        &self.node(block).predecessors
     }
 
     /// The nearest other block that dominates `block`.
     pub fn immediate_dominator(&self, block: Block) -> Option<Block> {
-        self.nodes[&block].dominator
+        self.node(block).dominator
     }
 
     /// Whether every path from the entry to `block` passes `dominator`.
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
-        let (outer, inner) = (&self.nodes[&dominator], &self.nodes[&block]);
+        let (outer, inner) = (self.node(dominator), self.node(block));
         inner.rank.is_none() || (outer.subtree.0..outer.subtree.1).contains(&inner.subtree.0)
     }
 
@@ -88,44 +112,46 @@ impl Cfg {
     }
 }
 
-/// A depth-first search. Nodes are numbered in the order that it finds them.
+/// A depth-first search from the block at index 0. Nodes are numbered in the order that it finds them.
 #[derive(Default)]
 struct Search {
-    blocks: Vec<Block>,
-    numbers: HashMap<Block, usize>,
+    /// The index of each node's block, and the node of each index.
+    found: Vec<usize>,
+    numbers: Vec<Option<usize>>,
     parents: Vec<usize>,
-    finished: Vec<Block>,
+    /// The indices in post-order.
+    finished: Vec<usize>,
 }
 
 impl Search {
-    fn run(ir: &Ir, region: Region) -> Self {
-        let mut search = Search::default();
-        let mut path: Vec<(usize, &[Block])> = Vec::new();
-        let mut found = region.entry(ir);
+    fn run(successors: &[Neighbours]) -> Self {
+        let mut search = Search { numbers: vec![None; successors.len()], ..Search::default() };
+        let mut path: Vec<(usize, &[u32])> = Vec::new();
+        let mut next = (!successors.is_empty()).then_some(0);
         loop {
-            if let Some(block) = found.take().filter(|block| !search.numbers.contains_key(block)) {
-                search.numbers.insert(block, search.blocks.len());
+            if let Some(index) = next.take().filter(|&index| search.numbers[index].is_none()) {
+                search.numbers[index] = Some(search.found.len());
                 search.parents.push(path.last().map_or(0, |&(node, _)| node));
-                path.push((search.blocks.len(), block.successors(ir)));
-                search.blocks.push(block);
+                path.push((search.found.len(), &successors[index]));
+                search.found.push(index);
             }
             let Some((node, left)) = path.last_mut() else { return search };
             // Last successor first, so that the first comes first in reverse post-order.
-            found = left.split_off_last().copied();
-            if found.is_none() {
-                search.finished.push(search.blocks[*node]);
+            next = left.split_off_last().map(|&index| index as usize);
+            if next.is_none() {
+                search.finished.push(search.found[*node]);
                 path.pop();
             }
         }
     }
 
     /// The immediate dominator of each node.
-    fn dominators(&self, nodes: &HashMap<Block, Node>) -> Vec<usize> {
-        let count = self.blocks.len();
+    fn dominators(&self, predecessors: &[Neighbours]) -> Vec<usize> {
+        let count = self.found.len();
         let mut forest = Forest { ancestor: vec![None; count], best: (0..count).collect(), semi: (0..count).collect() };
-        let (mut dominators, mut waiting) = (vec![0; count], vec![Vec::new(); count]);
+        let (mut dominators, mut waiting) = (vec![0; count], vec![SmallVec::<[usize; 2]>::new(); count]);
         for node in (1..count).rev() {
-            for &from in nodes[&self.blocks[node]].predecessors.iter().filter_map(|block| self.numbers.get(block)) {
+            for from in predecessors[self.found[node]].iter().filter_map(|&index| self.numbers[index as usize]) {
                 let lowest = forest.lowest(from);
                 forest.semi[node] = forest.semi[node].min(forest.semi[lowest]);
             }
@@ -155,7 +181,7 @@ struct Forest {
 impl Forest {
     /// The node with the least semidominator on the path from `node` to just below its root.
     fn lowest(&mut self, node: usize) -> usize {
-        let path: Vec<usize> = std::iter::successors(Some(node), |&inner| self.ancestor[inner]).collect();
+        let path: SmallVec<[usize; 16]> = std::iter::successors(Some(node), |&inner| self.ancestor[inner]).collect();
         for pair in path[..path.len() - 1].windows(2).rev() {
             let (inner, outer) = (pair[0], pair[1]);
             if self.semi[self.best[outer]] < self.semi[self.best[inner]] {
