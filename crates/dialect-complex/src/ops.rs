@@ -19,7 +19,7 @@ macro_rules! unary {
                 operands: { complex: Is(is_complex_float, COMPLEX) },
                 results: { result: DerivedFrom("complex", $result) },
                 optional: { fastmath: FastMath = "#arith.fastmath<none>" },
-                traits: [Pure, Elementwise],
+                traits: [Total, Elementwise],
                 format: "$complex (`fastmath` `` $fastmath^)? attr-dict `:` type($complex)",
             }
         )*}
@@ -71,7 +71,7 @@ macro_rules! binary {
                 operands: { lhs: SameAs("result"), rhs: SameAs("result") },
                 results: { result: Is(is_complex_float, COMPLEX) },
                 optional: { fastmath: FastMath = "#arith.fastmath<none>" },
-                traits: [Pure, Elementwise],
+                traits: [Total, Elementwise],
                 format: "$lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($result)",
             }
         )*}
@@ -107,7 +107,7 @@ op! {
     pub struct Create = "complex.create" {
         operands: { real: DerivedFrom("complex", Type::complex_part), imaginary: SameAs("real") },
         results: { complex: Is(is_complex_float, COMPLEX) },
-        traits: [Pure],
+        traits: [Total],
         format: "$real `,` $imaginary attr-dict `:` type($complex)",
     }
 
@@ -115,7 +115,7 @@ op! {
     pub struct Equal = "complex.eq" {
         operands: { lhs: Is(is_complex_float, COMPLEX), rhs: SameAs("lhs") },
         results: { result: I1 },
-        traits: [Pure, Elementwise],
+        traits: [Total, Elementwise],
         format: "$lhs `,` $rhs attr-dict `:` type($lhs)",
     }
 
@@ -123,7 +123,7 @@ op! {
     pub struct NotEqual = "complex.neq" {
         operands: { lhs: Is(is_complex_float, COMPLEX), rhs: SameAs("lhs") },
         results: { result: I1 },
-        traits: [Pure, Elementwise],
+        traits: [Total, Elementwise],
         format: "$lhs `,` $rhs attr-dict `:` type($lhs)",
     }
 
@@ -132,7 +132,7 @@ op! {
         operands: { lhs: SameAs("result"), rhs: Is(|ty| ty.is_integer() && ty.is_signless(), "signless integer") },
         results: { result: Is(is_complex_float, COMPLEX) },
         optional: { fastmath: FastMath },
-        traits: [Pure, Elementwise],
+        traits: [Total, Elementwise],
         format: "$lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($result) `,` type($rhs)",
     }
 
@@ -140,7 +140,7 @@ op! {
     pub struct Bitcast = "complex.bitcast" {
         operands: { operand: Any },
         results: { result: Any },
-        traits: [Pure],
+        traits: [Total],
         format: "$operand attr-dict `:` type($operand) `to` type($result)",
         verify: verify_bitcast,
     }

@@ -4,14 +4,14 @@ use tenbuf_dialect_arith::{FLOAT_LIKE, FastMath, INTEGER_LIKE};
 use tenbuf_ir::decl::*;
 
 macro_rules! family {
-    ($operands:tt -> $results:tt, $optional:tt, $format:literal; $($view:ident = $name:literal: $doc:literal,)*) => {
+    ($purity:ident $operands:tt -> $results:tt, $optional:tt, $format:literal; $($view:ident = $name:literal: $doc:literal,)*) => {
         op! {$(
             #[doc = $doc]
             pub struct $view = $name {
                 operands: $operands,
                 results: $results,
                 optional: $optional,
-                traits: [Pure, Trait::Elementwise],
+                traits: [Trait::$purity, Trait::Elementwise],
                 format: $format,
             }
         )*}
@@ -20,7 +20,7 @@ macro_rules! family {
 
 macro_rules! float_family {
     ($operands:tt -> $results:tt, $format:literal; $($ops:tt)*) => {
-        family! { $operands -> $results, { fastmath: FastMath = "#arith.fastmath<none>" }, $format; $($ops)* }
+        family! { Total $operands -> $results, { fastmath: FastMath = "#arith.fastmath<none>" }, $format; $($ops)* }
     };
 }
 
@@ -92,7 +92,7 @@ op! {
         operands: { operand: FLOAT_LIKE },
         results: { sin: SameAs("operand"), cos: SameAs("operand") },
         optional: { fastmath: FastMath = "#arith.fastmath<none>" },
-        traits: [Pure, Trait::Elementwise],
+        traits: [Total, Trait::Elementwise],
         format: "$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($operand)",
         names: |ir, op, name| op.results(ir).iter().zip(["sin", "cos"]).for_each(|(&it, text)| name(it, text)),
     }
@@ -105,14 +105,15 @@ float_family! {
 }
 
 family! {
-    { operand: SameAs("result") } -> { result: INTEGER_LIKE }, {}, "$operand attr-dict `:` type($result)";
+    Total { operand: SameAs("result") } -> { result: INTEGER_LIKE }, {}, "$operand attr-dict `:` type($result)";
     AbsI = "math.absi": "The absolute value.",
     CountLeadingZeros = "math.ctlz": "How many zero bits lead.",
     CountTrailingZeros = "math.cttz": "How many zero bits trail.",
     CtPop = "math.ctpop": "How many bits are set.",
 }
 
+// Zero to a negative power is a division by zero.
 family! {
-    { lhs: SameAs("result"), rhs: SameAs("result") } -> { result: INTEGER_LIKE }, {}, "$lhs `,` $rhs attr-dict `:` type($result)";
+    Pure { lhs: SameAs("result"), rhs: SameAs("result") } -> { result: INTEGER_LIKE }, {}, "$lhs `,` $rhs attr-dict `:` type($result)";
     IPowI = "math.ipowi": "`lhs` to the power of `rhs`, both signed.",
 }
