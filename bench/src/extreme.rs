@@ -283,3 +283,50 @@ pub fn global_weights(out: &mut String, ops: usize) {
     (0..count).for_each(|i| put!(out, "%w{i} = ml_program.global_load @g{i} : {T}"));
     end_with_sum(out, "w", count);
 }
+
+/// Tiles that are all taken from the first tensor, and put back one after the other.
+pub fn unrolled_tiles(out: &mut String, ops: usize) {
+    let (count, whole) = (ops / 3, format!("tensor<{}xi32>", 8 * (ops / 3)));
+    put!(out, "func.func @work(%t0: {whole}) -> {whole} {{");
+    for (i, j) in (0..count).zip(1..) {
+        put!(out, "%s{i} = tensor.extract_slice %t0[{}] [8] [1] : {whole} to {TILE}", 8 * i);
+        put!(out, "%u{i} = linalg.mul ins(%s{i}, %s{i} : {TILE}, {TILE}) outs(%s{i} : {TILE}) -> {TILE}");
+        put!(out, "%t{j} = tensor.insert_slice %u{i} into %t{i}[{}] [8] [1] : {TILE} into {whole}", 8 * i);
+    }
+    put!(out, "return %t{count} : {whole}\n}}");
+}
+
+/// Layers that each keep their result, and may each end the function.
+pub fn checked_layers(out: &mut String, ops: usize) {
+    let count = ops / 4;
+    begin(out);
+    for i in 0..count {
+        put!(out, "%e{i} = tensor.empty() : {T}");
+        put!(out, "%u{i} = linalg.mul ins(%t0, %t0 : {T}, {T}) outs(%e{i} : {T}) -> {T}");
+        put!(out, "cf.cond_br %flag, ^next{i}, ^fail\n^next{i}:");
+    }
+    put!(out, "cf.br ^sum\n^fail:\nreturn %t0 : {T}\n^sum:");
+    end_with_sum(out, "u", count);
+}
+
+/// Such layers inside a loop of blocks.
+pub fn layers_in_block_loop(out: &mut String, ops: usize) {
+    let count = ops / 5;
+    begin(out);
+    put!(out, "%no = arith.constant false\ncf.br ^head(%flag : i1)\n^head(%again: i1):");
+    for i in 0..count {
+        put!(out, "%e{i} = tensor.empty() : {T}");
+        put!(out, "%u{i} = linalg.mul ins(%t0, %t0 : {T}, {T}) outs(%e{i} : {T}) -> {T}");
+        put!(out, "cf.cond_br %again, ^log{i}, ^next{i}\n^log{i}:\nvector.print %one : i32\ncf.br ^next{i}\n^next{i}:");
+    }
+    put!(out, "cf.cond_br %again, ^head(%no : i1), ^sum\n^sum:");
+    end_with_sum(out, "u", count);
+}
+
+/// Temporaries that live for very different times, and so are hard to pack.
+pub fn far_reads(out: &mut String, ops: usize) {
+    chain(out, ops / 2, |out, i, j| {
+        put!(out, "%e{i} = tensor.empty() : {T}");
+        put!(out, "%t{j} = linalg.add ins(%t{i}, %t{} : {T}, {T}) outs(%e{i} : {T}) -> {T}", scatter(i, j));
+    });
+}

@@ -48,7 +48,11 @@ const CONFIGURATIONS: [(&str, &[&str]); 4] = [
 ];
 
 /// MLIR's form of deallocation lists each live buffer on each edge, so its size is their product.
-const QUADRATIC_OUTPUT: (&str, &str) = ("live_across_blocks", "pass by pass");
+const QUADRATIC_OUTPUT: [(&str, &str); 3] = [
+    ("live_across_blocks", "pass by pass"),
+    ("checked_layers", "pass by pass"),
+    ("layers_in_block_loop", "pass by pass"),
+];
 
 fn instructions(tools: &Tools, program: &str, flags: &[&str]) -> Result<f64> {
     let (input, mut command) = (tools.input(program)?, Command::new("valgrind"));
@@ -62,7 +66,9 @@ fn instructions(tools: &Tools, program: &str, flags: &[&str]) -> Result<f64> {
 /// Prints a line for `family`, and returns its worst growth.
 fn growth(tools: &Tools, family: Family) -> Result<f64> {
     let (programs, mut line, mut worst) = (SIZES.map(|ops| family.program(ops)), format!("{:20}", family.name), 0.0);
-    for (name, flags) in CONFIGURATIONS.into_iter().filter(|&(name, _)| (family.name, name) != QUADRATIC_OUTPUT) {
+    for (name, flags) in
+        CONFIGURATIONS.into_iter().filter(|&(name, _)| !QUADRATIC_OUTPUT.contains(&(family.name, name)))
+    {
         let (small, large) = (instructions(tools, &programs[0], flags)?, instructions(tools, &programs[1], flags)?);
         line += &format!("  {name} {:4.2}x ({:3.0}k an op)", large / small, large / SIZES[1] as f64 / 1000.0);
         worst = (large / small).max(worst);

@@ -47,7 +47,7 @@ pub const ORDINARY: &[Family] = families!(ordinary: updates, tiles, vectors, lay
 pub const EXTREME: &[Family] = families!(
     extreme: uses, stale_uses, live_slices, views, selects, blocks, block_loops, live_across_blocks, carried, rotated,
     nested_loops, nested_branches, call_chain, recursion, arguments, exits, cases, conditional_buffers, parallel_loops,
-    concatenation, wide_call, global_weights
+    concatenation, wide_call, global_weights, unrolled_tiles, checked_layers, layers_in_block_loop, far_reads
 );
 
 /// Every family.

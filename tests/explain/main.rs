@@ -2,6 +2,7 @@
 
 mod cures;
 mod manual;
+mod peaks;
 mod report;
 
 use std::process::ExitCode;

@@ -22,12 +22,13 @@ func.func @f(%t: tensor<4xf32>, %i: index, %x: f32) -> (tensor<4xf32>, tensor<4x
 }";
 
 /// The pipeline as `docs/pipeline.md` spells it out.
-const STEPS: &str = "decompose-tensor-ops,canonicalize-tensor-values,read-through-rearrangements,use-carried-tiles,\
+const STEPS: &str = "decompose-tensor-ops,canonicalize-tensor-values,read-through-rearrangements,\
+    guard-tensor-updates,use-carried-tiles,\
     recompute-destinations,hoist-tensor-reads,compute-results-apart,overwrite-dying-inputs,compute-in-destination,\
     eliminate-empty-tensors{only-into-buffers},\
     one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map \
     allow-return-allocs-from-loops disjoint-windows exchange-loop-buffers nested-modules},\
-    canonicalize,cse,remove-self-copies,canonicalize,drop-equivalent-buffer-results,\
+    canonicalize,cse,remove-self-copies,canonicalize,remove-staging-buffers,drop-equivalent-buffer-results,\
     pool-dynamic-buffers,buffer-deallocation-pipeline{distinct-results},convert-bufferization-to-memref,\
     bound-loop-allocations,plan-memory{uncut-tolerance=20}";
 

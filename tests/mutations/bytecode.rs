@@ -43,7 +43,9 @@ fn damage_is_refused_or_handled() {
         let (whole, mut random) = (ir.to_bytecode().unwrap().to_vec(), Random(index as u64));
         // What ends before the magic number does is text.
         let end = 4 + random.below(whole.len() - 4);
-        assert!(!read_and_write(&whole[..end]), "{} is read though it ends at byte {end}", path.display());
+        // A file is whole without a last section that has nothing in it.
+        let loses_nothing = read(&whole[..end]).map_or(true, |cut| in_full(&cut) == in_full(&ir));
+        assert!(loses_nothing, "{} is read though it ends at byte {end}", path.display());
         for _ in 0..crate::mutants_of_each() {
             let (mut damaged, at) = (whole.clone(), random.below(whole.len()));
             damaged[at] ^= 1 << random.below(8);

@@ -3,8 +3,10 @@
 mod all_pairs;
 mod corners;
 mod deployment;
+mod in_place;
 mod proofs;
 mod refusals;
+mod restructuring;
 mod tasks;
 mod wide;
 

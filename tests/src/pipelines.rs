@@ -98,6 +98,10 @@ const TENSOR_PASSES: &[&str] = &[
     "eliminate-empty-tensors{only-into-buffers}",
     "empty-tensor-to-alloc-tensor",
     "separate-reshapes",
+    "guard-tensor-updates",
+    "fuse-elementwise-producers{enough=0}",
+    "order-for-peak{enough=0}",
+    "slice-temporaries{enough=0}",
 ];
 
 const EXTENSIONS: &[&str] =
@@ -107,6 +111,7 @@ const BUFFER_PASSES: &[&str] = &[
     "canonicalize",
     "cse",
     "remove-self-copies",
+    "remove-staging-buffers",
     "drop-equivalent-buffer-results",
     "func.func(buffer-hoisting)",
     "func.func(buffer-loop-hoisting)",
@@ -126,8 +131,14 @@ const PLANNING_PASSES: &[&str] = &[
     "buffer-results-to-out-params{hoist-static-allocs modify-public-functions}",
 ];
 
-const PIPELINE_OPTIONS: &[&str] =
-    &["read-through=false", "plan-memory=false", "buffer-alignment=0", "copy-op=linalg.copy", "peak-tolerance=1000"];
+const PIPELINE_OPTIONS: &[&str] = &[
+    "read-through=false",
+    "plan-memory=false",
+    "buffer-alignment=0",
+    "copy-op=linalg.copy",
+    "peak-tolerance=1000",
+    "minimize-peak",
+];
 
 /// Every pass in a random order within its stage: on tensors, on buffers, and after deallocation. Also
 /// `bufferization-pipeline`, with each of its options.

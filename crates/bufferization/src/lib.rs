@@ -4,10 +4,12 @@
 //! [`tenbuf_ir`], so an op of any dialect gets all that the built-in ones get.
 
 mod analysis;
+mod budget;
 mod dealloc;
 mod deploy;
 mod explain;
 mod exposure;
+mod footprint;
 mod layouts;
 mod names;
 mod one_shot;
@@ -27,5 +29,5 @@ pub use deploy::c_header;
 pub use names::origin;
 pub use one_shot::{OneShotBufferize, bufferize};
 pub use pipeline::{BufferizationPipeline, PipelineOptions};
-pub use report::{Report, explain};
+pub use report::{Report, ReportOptions, explain, explain_with};
 pub use tensor_passes::Donation;

@@ -7,10 +7,11 @@ use tenbuf_ir::pass::{OptionDef, Pass, PassContext, PassDef, PassOptions, Pipeli
 use tenbuf_ir::{Ir, Op, Result, register_pass};
 
 use crate::OneShotBufferize;
+use crate::budget::{FitBudget, MinimizePeak};
 use crate::dealloc::{Convention, DeallocationPipeline, ReplaceMemoryOps};
 use crate::deploy::{MAX_SIZE, OUTPUTS, UseCallerMemory, WORKSPACE};
 use crate::plan::{ARENAS, PEAK_TOLERANCE, TOLERANCE, UNCUT_HELP};
-use crate::tensor_passes::{DONATE, DONATE_MARKED, Donation, MarkDonations, PRESERVE_ARGUMENTS};
+use crate::tensor_passes::{DONATE, DONATE_MARKED, Donation, Goal, MarkDonations, PRESERVE_ARGUMENTS};
 
 /// Enough for the arena of a transformer to be held while its result is.
 const UNCUT_TOLERANCE: u64 = 20;
@@ -48,6 +49,10 @@ pub struct PipelineOptions {
     pub max_size: Option<u64>,
     /// Write no buffer through a reshaped view, and share none between tensors of different shapes.
     pub separate_views: bool,
+    /// Fuse, order and slice the ops on tensors for the lowest peak.
+    pub minimize_peak: bool,
+    /// Do only as much of that as it takes for each public function to need at most this many bytes, or else fail.
+    pub memory_budget: Option<u64>,
 }
 
 impl Default for PipelineOptions {
@@ -86,11 +91,18 @@ impl PipelineOptions {
             caller_workspace: false,
             max_size: None,
             separate_views: false,
+            minimize_peak: false,
+            memory_budget: None,
         }
     }
 
     fn has_marks(&self) -> bool {
         self.donate_marked || !self.donations.is_empty() || self.preserve_arguments
+    }
+
+    /// Where a hook or an encoding places the tensors, a new empty one could land in another memory space.
+    fn has_spaces(&self) -> bool {
+        self.bufferize.default_memory_space.is_some() || self.bufferize.must_infer_memory_space
     }
 
     fn uses_caller_memory(&self) -> bool {
@@ -126,9 +138,25 @@ impl BufferizationPipeline {
                 "a workspace has many views, so it cannot go with 'separate-views'".into(),
             ));
         }
-        let mut on_tensors = tensor_steps(&options)?;
-        on_tensors.push_pass(OneShotBufferize::NAME, one_shot);
+        let mut placing = placing_steps(&options)?;
+        placing.push_pass(OneShotBufferize::NAME, one_shot);
         let mut on_buffers = buffer_steps(&options)?;
+        let mut on_tensors = preparing_steps(&options)?;
+        let mut rest = placing.clone();
+        rest.append(on_buffers.clone());
+        if let Some(bytes) = options.memory_budget {
+            let (may_restructure, caller_outputs) = (!options.has_spaces(), options.caller_outputs);
+            on_tensors.push_pass(FitBudget::NAME, FitBudget { bytes, may_restructure, caller_outputs, rest });
+        } else if options.minimize_peak && !options.has_spaces() {
+            let goal = Goal::least(options.caller_outputs);
+            // A hook may count on being called once for each buffer, so there is no trial with one.
+            if options.bufferize.allocate.is_some() || options.bufferize.copy.is_some() {
+                on_tensors.append(goal.steps());
+            } else {
+                on_tensors.push_pass(MinimizePeak::NAME, MinimizePeak { goal, rest });
+            }
+        }
+        on_tensors.append(placing);
         if has_allocator || options.bufferize.copy.is_some() {
             on_buffers.push_pass(ReplaceMemoryOps::NAME, ReplaceMemoryOps::new(&options.bufferize));
         }
@@ -149,12 +177,10 @@ impl BufferizationPipeline {
     }
 }
 
-/// The steps before One-Shot Bufferize.
-fn tensor_steps(options: &PipelineOptions) -> Result<Pipeline, PipelineError> {
+/// The first steps, which settle what tensors there are.
+fn preparing_steps(options: &PipelineOptions) -> Result<Pipeline, PipelineError> {
     let mut steps = Pipeline::new();
-    // Where a hook or an encoding places the tensors, a new empty one could land in another memory space.
-    let bufferize = &options.bufferize;
-    let has_spaces = bufferize.default_memory_space.is_some() || bufferize.must_infer_memory_space;
+    let has_spaces = options.has_spaces();
     steps.push("decompose-tensor-ops", if has_spaces { "only-required" } else { "" })?;
     steps.push("canonicalize-tensor-values", "")?;
     if options.has_marks() || options.uses_caller_memory() {
@@ -169,8 +195,18 @@ fn tensor_steps(options: &PipelineOptions) -> Result<Pipeline, PipelineError> {
     if options.read_through {
         steps.push("read-through-rearrangements", "")?;
     }
+    steps.push("guard-tensor-updates", "")?;
     steps.push("use-carried-tiles", "")?;
     steps.push("recompute-destinations", "")?;
+    Ok(steps)
+}
+
+/// The steps that then choose where each is computed, for One-Shot Bufferize to confirm.
+fn placing_steps(options: &PipelineOptions) -> Result<Pipeline, PipelineError> {
+    let mut steps = Pipeline::new();
+    if options.has_spaces() {
+        return Ok(steps);
+    }
     steps.push("hoist-tensor-reads", "")?;
     if !options.donate_arguments {
         steps.push("compute-results-apart", "")?;
@@ -188,7 +224,7 @@ fn tensor_steps(options: &PipelineOptions) -> Result<Pipeline, PipelineError> {
     Ok(steps)
 }
 
-/// The steps after it.
+/// The steps after One-Shot Bufferize.
 fn buffer_steps(options: &PipelineOptions) -> Result<Pipeline, PipelineError> {
     let mut steps = Pipeline::new();
     // CSE makes one value of the two ends of a copy that does nothing, and canonicalization then removes it.
@@ -198,6 +234,9 @@ fn buffer_steps(options: &PipelineOptions) -> Result<Pipeline, PipelineError> {
     steps.push("canonicalize", "")?;
     if options.has_marks() {
         steps.push("store-donated-results", "")?;
+    }
+    if !options.separate_views {
+        steps.push("remove-staging-buffers", "")?;
     }
     steps.push(
         "drop-equivalent-buffer-results",
@@ -251,6 +290,8 @@ const OPTIONS: &[OptionDef] = &[
     OUTPUTS,
     WORKSPACE,
     MAX_SIZE,
+    OptionDef::flag("minimize-peak", false, "Fuse, order and slice the ops on tensors for the lowest peak"),
+    OptionDef::unsigned("memory-budget", 0, "Do only as much of that as fits each call in this many bytes; 0 for none"),
     OptionDef::flag("separate-views", false, "Write no buffer through a reshaped view, for MLIR's affine passes"),
     OptionDef::flag("read-through", true, "Read transposes and broadcasts through index maps, rather than make them"),
     OptionDef::flag("plan-memory", true, "Reuse buffers, and pack static ones into arenas"),
@@ -275,6 +316,8 @@ fn create(given: &PassOptions) -> Result<Box<dyn Pass>, String> {
         caller_workspace: memory.workspace,
         max_size: memory.max_size,
         separate_views: given.flag("separate-views"),
+        minimize_peak: given.flag("minimize-peak"),
+        memory_budget: Some(given.unsigned("memory-budget")).filter(|&bytes| bytes > 0),
         donate_arguments: given.flag("donate-arguments"),
         read_through: given.flag("read-through"),
         plan_memory: given.flag("plan-memory"),

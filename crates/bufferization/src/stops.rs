@@ -22,9 +22,13 @@ pub(crate) fn needs_no_check(ir: &Ir, op: Op) -> bool {
     // The verifier has compared static shapes and static windows. A body could do anything.
     let mut tensors = op.operand_types(ir).chain(op.result_types(ir)).filter(|ty| ty.is_tensor()).peekable();
     let is_static = tensors.peek().is_some() && tensors.all(|ty| ty.has_static_shape());
-    let has_total_body = op.walk(ir).skip(1).all(|inner| is_total(ir, inner) || inner.has(ir, Trait::Terminator));
     let divides_elements = op.has(ir, Trait::Elementwise);
-    is_static && has_total_body && !divides_elements && is_in_bounds(ir, op)
+    is_static && has_total_body(ir, op) && !divides_elements && is_in_bounds(ir, op)
+}
+
+/// Whether the ops inside `op` are valid on any operands.
+pub(crate) fn has_total_body(ir: &Ir, op: Op) -> bool {
+    op.walk(ir).skip(1).all(|inner| is_total(ir, inner) || inner.has(ir, Trait::Terminator))
 }
 
 fn is_total(ir: &Ir, op: Op) -> bool {

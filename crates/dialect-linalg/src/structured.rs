@@ -159,6 +159,8 @@ macro_rules! register_models {
         tenbuf_ir::register_model!(tenbuf_ir::interfaces::Pattern: crate::fold::simplify => $($view),*);
         tenbuf_ir::register_model!(tenbuf_ir::bufferize::Bufferizable: crate::bufferize::StructuredModel => $($view),*);
         tenbuf_ir::register_model!(tenbuf_dialect_bufferization::Indexing: crate::tensor_passes::LoopNest => $($view),*);
+        tenbuf_ir::register_model!(tenbuf_ir::interfaces::Slicing: crate::tensor_passes::LoopNest => $($view),*);
+        tenbuf_ir::register_model!(tenbuf_ir::interfaces::Fusion: crate::tensor_passes::LoopNest => $($view),*);
         #[cfg(feature = "eval")]
         tenbuf_ir::register_model!(tenbuf_interp::Eval: crate::eval::NestModel => $($view),*);
     };

@@ -8,7 +8,7 @@ use tenbuf_ir::{AffineExpr, AffineMap, AffineOp, Attr, Budget, DYNAMIC, Ir, Op, 
 use crate::{BatchMatmul, Broadcast, Copy, Fill, Generic, IteratorType, Map, Matmul, Structured, Transpose};
 
 /// An op with more operands than this is left alone, since each change costs as much as all of them.
-const MAX_OPERANDS: Budget = Budget::new("operands of an op that is changed", 32);
+pub(crate) const MAX_OPERANDS: Budget = Budget::new("operands of an op that is changed", 32);
 
 pub(crate) struct LoopNest;
 register_model!(Uniform: LoopNest => Fill, Generic, Map);
@@ -70,7 +70,7 @@ fn set_maps(ir: &mut Ir, op: Op, maps: &[AffineMap]) {
 }
 
 /// Makes `op` a `linalg.generic` where it stands, except for its `indexing_maps`.
-fn generalize(ir: &mut Ir, op: Op) {
+pub(crate) fn generalize(ir: &mut Ir, op: Op) {
     if op.is::<Generic>(ir) {
         return;
     }
@@ -120,6 +120,19 @@ impl Indexing for LoopNest {
             set_maps(ir, op, &maps);
         }
         ir.set_operand(operand, source);
+    }
+
+    fn overwrites(&self, ir: &Ir, destination: Use) -> bool {
+        let op = destination.owner(ir);
+        let view = Structured::known(ir, op);
+        let is_in_step = |other: Use| {
+            !view.is_output(ir, other) && view.is_elementwise(ir, other) && view.is_elementwise(ir, destination)
+        };
+        let mut others = op.slots(ir).filter(|&other| other != destination && other.get(ir) == destination.get(ir));
+        view.is_output(ir, destination)
+            && view.covers(ir, destination)
+            && !view.reads(ir, destination)
+            && others.all(is_in_step)
     }
 
     fn can_detach(&self, ir: &Ir, destination: Use) -> bool {

@@ -55,7 +55,7 @@ pub(crate) struct Outline {
 /// A named input: text, or bytecode.
 pub struct Source {
     name: String,
-    text: String,
+    text: Box<dyn AsRef<str> + Send + Sync + UnwindSafe + RefUnwindSafe>,
     bytecode: Option<Box<dyn AsRef<[u8]> + Send + Sync + UnwindSafe + RefUnwindSafe>>,
     pub(crate) outline: OnceCell<Outline>,
     line_starts: OnceCell<Vec<u32>>,
@@ -64,9 +64,18 @@ pub struct Source {
 impl Source {
     /// The input `text`, called `name` in diagnostics.
     pub fn new(name: impl Into<String>, text: String) -> Arc<Source> {
+        Source::from_text(name, text)
+    }
+
+    /// The same for a text that is kept elsewhere, such as in a mapped file.
+    #[doc(hidden)]
+    pub fn from_text(
+        name: impl Into<String>,
+        text: impl AsRef<str> + Send + Sync + UnwindSafe + RefUnwindSafe + 'static,
+    ) -> Arc<Source> {
         Arc::new(Source {
             name: name.into(),
-            text,
+            text: Box::new(text),
             bytecode: None,
             outline: OnceCell::new(),
             line_starts: OnceCell::new(),
@@ -81,7 +90,7 @@ impl Source {
         let (outline, line_starts) = Default::default();
         Arc::new(Source {
             name: name.into(),
-            text: String::new(),
+            text: Box::new(""),
             bytecode: Some(Box::new(bytes)),
             outline,
             line_starts,
@@ -109,7 +118,7 @@ impl Source {
 
     /// The whole text. Bytecode has a stand-in, with the name of each op at its offset.
     pub fn text(&self) -> &str {
-        self.outline.get().map_or(&self.text, |outline| &outline.text)
+        self.outline.get().map_or((*self.text).as_ref(), |outline| &outline.text)
     }
 
     fn line_starts(&self) -> &[u32] {
@@ -136,12 +145,12 @@ impl Source {
             return "";
         }
         let start = self.line_starts().get((line as usize).wrapping_sub(1));
-        start.and_then(|&start| self.text[start as usize..].lines().next()).unwrap_or("")
+        start.and_then(|&start| self.text()[start as usize..].lines().next()).unwrap_or("")
     }
 }
 
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Source").field("name", &self.name).field("bytes", &self.text.len()).finish()
+        f.debug_struct("Source").field("name", &self.name).field("bytes", &self.text().len()).finish()
     }
 }

@@ -17,6 +17,7 @@ use tenbuf_ir::Budget;
 
 use super::graph::{OperandId, Position, ValueId};
 use super::intervals::{Intervals, Span};
+use super::tiles::{Bounds, Tiles};
 
 /// A list of up to this many items is scanned, which is faster than to index it.
 const SCANNED_ITEMS: Budget = Budget::new("items that are scanned", 12);
@@ -35,6 +36,13 @@ pub(super) struct Meeting {
 pub(super) trait Visit<B>: FnMut(Option<Meeting>) -> ControlFlow<B> {}
 
 impl<B, F: FnMut(Option<Meeting>) -> ControlFlow<B>> Visit<B> for F {}
+
+/// Where writes and spans lie in their buffers. Those whose bounds are apart do not meet.
+pub(super) trait Geometry {
+    fn of_write(&self, write: OperandId) -> Option<Bounds>;
+
+    fn of_span(&self, span: Span) -> Option<Bounds>;
+}
 
 /// Where the earliest values of a class are defined.
 #[derive(Clone, Copy)]
@@ -119,10 +127,15 @@ struct Class {
 #[derive(Default)]
 struct Index {
     spans: Intervals,
+    /// The spans that have bounds are here instead.
+    tiled_spans: Tiles,
     writes: BTreeSet<Write>,
-    /// The lists as they were when the two above were last caught up.
+    /// The writes again, for the spans that have bounds.
+    tiled_writes: Tiles,
+    /// The lists as they were when those above were last caught up.
     indexed_spans: List,
     indexed_writes: List,
+    writes_in_tiles: List,
 }
 
 /// The classes of one function. Their storage is reused for the next.
@@ -248,22 +261,29 @@ impl Classes {
         &mut self,
         classes: &[ValueId],
         new_write: Option<Write>,
+        geometry: &impl Geometry,
         visit: &mut impl Visit<B>,
     ) -> ControlFlow<B> {
         for (index, &class) in classes.iter().enumerate() {
             if let Some(write) = new_write {
-                self.spans_around(class, write, visit)?;
+                self.spans_around(class, write, geometry, visit)?;
             }
             for &earlier in &classes[..index] {
                 visit(None)?;
-                self.meetings_between(class, earlier, visit)?;
+                self.meetings_between(class, earlier, geometry, visit)?;
             }
         }
         ControlFlow::Continue(())
     }
 
     /// Visits each write of one class with the spans of the other that hold it.
-    fn meetings_between<B>(&mut self, left: ValueId, right: ValueId, visit: &mut impl Visit<B>) -> ControlFlow<B> {
+    fn meetings_between<B>(
+        &mut self,
+        left: ValueId,
+        right: ValueId,
+        geometry: &impl Geometry,
+        visit: &mut impl Visit<B>,
+    ) -> ControlFlow<B> {
         let (small, large) = if self.weight(left) <= self.weight(right) { (left, right) } else { (right, left) };
         let Class { spans, writes, .. } = *self.class(small);
         if self.class(large).spans.meets(writes.lowest, writes.highest) {
@@ -271,7 +291,7 @@ impl Classes {
             for _ in 0..writes.len {
                 let Link { item: write, next } = self.writes[number as usize];
                 visit(None)?;
-                self.spans_around(large, write, visit)?;
+                self.spans_around(large, write, geometry, visit)?;
                 number = next;
             }
         }
@@ -280,7 +300,7 @@ impl Classes {
             for _ in 0..spans.len {
                 let Link { item: span, next } = self.spans[number as usize];
                 visit(None)?;
-                self.writes_in(large, span, visit)?;
+                self.writes_in(large, span, geometry, visit)?;
                 number = next;
             }
         }
@@ -292,11 +312,12 @@ impl Classes {
         &mut self,
         class: ValueId,
         (position, write): Write,
+        geometry: &impl Geometry,
         visit: &mut impl Visit<B>,
     ) -> ControlFlow<B> {
         let class = &mut self.classes[class.index()];
         let links = &self.spans;
-        let try_span = |number: u32| {
+        let mut try_span = |number: u32| {
             let span = links[number as usize].item;
             visit(span.holds(position).then_some(Meeting { write, span }))
         };
@@ -308,14 +329,28 @@ impl Classes {
         }
         let index = class.index.get_or_insert_default();
         for number in class.spans.numbers_after(index.indexed_spans, links) {
-            index.spans.add(number, links[number as usize].item);
+            let span = links[number as usize].item;
+            match geometry.of_span(span) {
+                None => index.spans.add(number, span),
+                bounds => index.tiled_spans.add(number, (span.start, span.end), bounds),
+            }
         }
         index.indexed_spans = class.spans;
-        index.spans.candidates(position, try_span)
+        index.spans.candidates(position, &mut try_span)?;
+        if index.tiled_spans.is_empty() {
+            return ControlFlow::Continue(());
+        }
+        index.tiled_spans.meeting((position, position), geometry.of_write(write)).try_for_each(try_span)
     }
 
     /// Visits `span` with the writes of `class` that lie in it.
-    fn writes_in<B>(&mut self, class: ValueId, span: Span, visit: &mut impl Visit<B>) -> ControlFlow<B> {
+    fn writes_in<B>(
+        &mut self,
+        class: ValueId,
+        span: Span,
+        geometry: &impl Geometry,
+        visit: &mut impl Visit<B>,
+    ) -> ControlFlow<B> {
         let class = &mut self.classes[class.index()];
         let links = &self.writes;
         let write_at = |number: u32| links[number as usize].item;
@@ -327,6 +362,18 @@ impl Classes {
             return class.writes.numbers(links).map(write_at).try_for_each(try_write);
         }
         let index = class.index.get_or_insert_default();
+        if let Some(bounds) = geometry.of_span(span) {
+            for number in class.writes.numbers_after(index.writes_in_tiles, links) {
+                let (position, write) = write_at(number);
+                index.tiled_writes.add(number, (position, position), geometry.of_write(write));
+            }
+            index.writes_in_tiles = class.writes;
+            return index
+                .tiled_writes
+                .meeting((span.start, span.end), Some(bounds))
+                .map(write_at)
+                .try_for_each(try_write);
+        }
         index.writes.extend(class.writes.numbers_after(index.indexed_writes, links).map(write_at));
         index.indexed_writes = class.writes;
         let inside = (span.start, OperandId(0))..=(span.end, OperandId(u32::MAX));
@@ -346,6 +393,19 @@ mod tests {
 
     /// The value of a span, its start and its end.
     type Extent = (ValueId, u32, u32);
+
+    /// Gives every other span and write the same bounds.
+    struct Tiled;
+
+    impl Geometry for Tiled {
+        fn of_write(&self, write: OperandId) -> Option<Bounds> {
+            write.0.is_multiple_of(2).then_some(Bounds { family: u64::from(write.0 % 3), ranges: Default::default() })
+        }
+
+        fn of_span(&self, span: Span) -> Option<Bounds> {
+            self.of_write(OperandId(span.start)).filter(|_| span.kind != SpanKind::Solid)
+        }
+    }
 
     /// What a visit must see: each pair with a partial span, and each write that some solid span holds.
     fn summary(meetings: impl IntoIterator<Item = Meeting>) -> BTreeSet<(OperandId, Option<Extent>)> {
@@ -391,7 +451,7 @@ mod tests {
                     found.extend(meeting);
                     ControlFlow::<()>::Continue(())
                 };
-                let _ = Budget::capped(cap, || classes.meetings_in_union(&united, Some((position, write)), &mut visit));
+                let _ = Budget::capped(cap, || classes.meetings_in_union(&united, Some((position, write)), &Tiled, &mut visit));
                 prop_assert_eq!(summary(found), summary(expected));
 
                 let class = classes.unite(ValueId(left), ValueId(right));

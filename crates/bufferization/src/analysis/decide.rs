@@ -19,10 +19,12 @@ use tenbuf_ir::bufferize::{InPlace, Resolution};
 use tenbuf_ir::{Budget, Diagnostic, Result};
 
 use super::cause::Cause;
-use super::classes::{Classes, Meeting};
+use super::classes::{Classes, Geometry, Meeting};
 use super::graph::{Decision, OperandId, ValueId};
+use super::intervals::{Span, SpanKind};
 use super::place::Extent;
 use super::queries::State;
+use super::tiles::Bounds;
 use crate::names::Operand;
 
 /// The steps that each decision may take without drawing on its function's budget. Most take fewer than ten.
@@ -31,6 +33,8 @@ const FREE_STEPS: Budget = Budget::new("steps for one operand", 512);
 const BASE_STEPS: Budget = Budget::new("steps for one function", 1_000_000);
 /// What each operand adds to it: enough to meet every tile of a tensor that is cut into a hundred.
 const STEPS_PER_OPERAND: Budget = Budget::new("steps that an operand adds", 128);
+/// A span of more positions than this is indexed by its window too.
+const SHORT_SPAN: Budget = Budget::new("positions of a span that needs no window", 64);
 
 struct Decider<'s, 'a> {
     state: &'s mut State<'a>,
@@ -178,7 +182,7 @@ impl Decider<'_, '_> {
             if steps > allowed { ControlFlow::Break(Cause::TooComplex) } else { ControlFlow::Continue(()) }
         };
         let own_write = own_write.map(|write| (state.graph.write_position(write), write));
-        let found = self.classes.meetings_in_union(united, own_write, &mut visit);
+        let found = self.classes.meetings_in_union(united, own_write, state, &mut visit);
         self.budget = self.budget.saturating_sub(steps.saturating_sub(free_steps));
         found.break_value()
     }
@@ -215,5 +219,20 @@ impl State<'_> {
         let Some(read) = span.read else { return ControlFlow::Break(Cause::Parallel) };
         let live = graph[span.value].value;
         ControlFlow::Break(Cause::Conflict { live, write: graph[write].slot, read: graph[read].slot })
+    }
+}
+
+impl Geometry for State<'_> {
+    fn of_write(&self, write: OperandId) -> Option<Bounds> {
+        self.places.bounds(self.graph[write].extent)
+    }
+
+    fn of_span(&self, span: Span) -> Option<Bounds> {
+        // A short span holds few writes, and those are found faster by their positions alone.
+        let is_long = (span.end - span.start) as usize > SHORT_SPAN.limit();
+        match span.kind {
+            SpanKind::Within(live) if is_long => self.places.bounds(live),
+            _ => None,
+        }
     }
 }

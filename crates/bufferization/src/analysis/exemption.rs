@@ -9,6 +9,7 @@ use tenbuf_ir::bufferize::Access;
 
 use super::graph::{Decision, OperandId, ValueId};
 use super::intervals::{Span, SpanKind};
+use super::offsets::lie_apart;
 use super::place::Extent;
 use super::queries::State;
 
@@ -47,11 +48,22 @@ impl State<'_> {
         match span.kind {
             SpanKind::Solid => None,
             SpanKind::Except(window) => self.places.is_within(written, window).then_some(Exemption::Overwritten),
-            SpanKind::Within(live) if self.places.are_disjoint(written, live) => Some(Exemption::Disjoint),
+            SpanKind::Within(live) if self.are_disjoint(written, live) => Some(Exemption::Disjoint),
             SpanKind::Within(_) => self.puts_back(write, span.value).then_some(Exemption::PutBack),
             SpanKind::Shared => self.is_published(written, span.value, published).then_some(Exemption::Published),
             SpanKind::InUse => self.exemption_in_use(write, span.read?),
         }
+    }
+
+    /// Whether a written extent and a live one share no element.
+    ///
+    /// A value in both offsets is the same in both: a span that lasts into the next trip of a loop has an extent that is
+    /// defined outside that loop. Only a task can read a window of one trip during another.
+    fn are_disjoint(&self, written: Extent, live: Extent) -> bool {
+        let has_tasks = !self.graph.deferring.is_empty();
+        let windows = || self.places.rival_windows(written, live).filter(|_| !has_tasks);
+        self.places.are_disjoint(written, live)
+            || windows().is_some_and(|(left, right)| lie_apart(self.ir, left, right))
     }
 
     /// Whether `write` is the destination of an insertion of `value`, which already lies in that window.
@@ -78,7 +90,7 @@ impl State<'_> {
             return Some(exemption);
         }
         let is_disjoint =
-            self.options.disjoint_windows && self.places.are_disjoint(self.graph[write].extent, self.in_use(other));
+            self.options.disjoint_windows && self.are_disjoint(self.graph[write].extent, self.in_use(other));
         is_disjoint.then_some(Exemption::Disjoint)
     }
 

@@ -21,7 +21,7 @@ use super::queries::State;
 /// The edges between blocks that exact liveness may follow in any function: about a millisecond's worth.
 const BASE_EDGES: Budget = Budget::new("edges followed in one function", 100_000);
 /// What each block and operand adds to that: as if this many tensors were live everywhere.
-const EDGES_PER_NODE: Budget = Budget::new("edges that a block or an operand adds", 64);
+const EDGES_PER_NODE: Budget = Budget::new("edges that a block or an operand adds", 16);
 
 /// The last traces that a block was live into and live out of.
 #[derive(Clone, Copy, Default)]

@@ -30,12 +30,14 @@ mod intervals;
 mod liveness;
 mod loans;
 mod module;
+mod offsets;
 mod order;
 mod origin;
 mod place;
 mod queries;
 mod summaries;
 mod summary;
+mod tiles;
 
 pub(crate) use annotate::Annotations;
 pub use cause::Cause;

@@ -11,7 +11,12 @@
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
-use tenbuf_ir::{Forest, Mixed, Type, Window};
+use tenbuf_ir::{Budget, Forest, Mixed, Type, Window};
+
+use super::tiles::{Bounds, DIMENSIONS, EVERYWHERE};
+
+/// How many windows inside each other make up a box. A deeper one has the box of those around it.
+const BOXED_DEPTH: Budget = Budget::new("nested windows in a box", 8);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Extent(u32);
@@ -155,11 +160,43 @@ impl Places {
 
     /// Whether the two lie in windows of one place that visibly share no element.
     pub(super) fn are_disjoint(&self, left: Extent, right: Extent) -> bool {
-        let Some((left, right)) = self.forest.fork(left.0, right.0) else { return false };
-        let (Some(left), Some(right)) = (self.nodes[left as usize].cut, self.nodes[right as usize].cut) else {
-            return false;
-        };
-        left.frame == right.frame && self.numbered(left.window).is_disjoint(&self.numbered(right.window))
+        self.rival_windows(left, right).is_some_and(|(left, right)| left.is_disjoint(&right))
+    }
+
+    /// The two windows of one place that they lie in.
+    pub(super) fn rival_windows(&self, left: Extent, right: Extent) -> Option<(Window, Window)> {
+        let (left, right) = self.forest.fork(left.0, right.0)?;
+        let (left, right) = (self.nodes[left as usize].cut?, self.nodes[right as usize].cut?);
+        (left.frame == right.frame).then(|| (self.numbered(left.window), self.numbered(right.window)))
+    }
+
+    /// A box around `extent`, in the indices of the outermost window that it lies in.
+    pub(super) fn bounds(&self, extent: Extent) -> Option<Bounds> {
+        let depths = 1..=self.forest.depth(extent.0).min(BOXED_DEPTH.limit() as u32);
+        let mut cuts =
+            depths.map_while(|depth| self.nodes[self.forest.ancestor(extent.0, depth) as usize].cut).peekable();
+        // It is the same for all windows of one place, and exact as a float.
+        let family = u64::from(self.forest.ancestor(extent.0, 0)) << 20
+            | u64::from(Some(cuts.peek()?.frame).filter(|it| it >> 20 == 0)?);
+        let (mut ranges, mut origin) = ([EVERYWHERE; DIMENSIONS], [0; DIMENSIONS]);
+        while let Some(cut) = cuts.next() {
+            let window = self.numbered(cut.window);
+            let mut is_exact = cuts.peek().is_some_and(|inner| inner.frame == NATIVE);
+            for dimension in 0..window.sizes.len().min(DIMENSIONS) {
+                let moved = |(first, last): (i64, i64)| {
+                    first.checked_add(origin[dimension]).zip(last.checked_add(origin[dimension]))
+                };
+                let range = window.bounds(dimension).and_then(moved);
+                is_exact &= range.is_some() && window.strides[dimension] == Mixed::Static(1);
+                ranges[dimension] = range.unwrap_or(ranges[dimension]);
+                origin[dimension] = ranges[dimension].0;
+            }
+            // The indices of the next window count from the start of this one.
+            if !is_exact {
+                break;
+            }
+        }
+        Some(Bounds { family, ranges })
     }
 }
 
@@ -221,6 +258,10 @@ mod tests {
                     prop_assert!(inner != outer || left.elements == right.elements);
                     prop_assert!(!places.is_within(inner, outer) || common == left.elements.len());
                     prop_assert!(!places.are_disjoint(inner, outer) || common == 0);
+                    if let Some((one, other)) = places.bounds(inner).zip(places.bounds(outer)) {
+                        let are_apart = one.ranges.iter().zip(other.ranges).any(|(a, b)| a.1 < b.0 || b.1 < a.0);
+                        prop_assert!(one.family != other.family || !are_apart || common == 0);
+                    }
                 }
             }
         }

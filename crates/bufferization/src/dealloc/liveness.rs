@@ -8,8 +8,13 @@ use hashbrown::{HashMap, HashSet};
 use tenbuf_buffers::{Buffer, Origins};
 use tenbuf_ir::{Block, Budget, Cfg, Ir, Region};
 
+use super::release::is_new;
+
 /// Through how many blocks a buffer is followed before it may skip them. Below that it is freed where upstream frees it.
 const FOLLOWED_BLOCKS: Budget = Budget::new("blocks that a buffer is followed through", 100);
+
+/// How many blocks all such buffers together may be followed through, for each block and each use in their region.
+const STEPS_PER_USE: Budget = Budget::new("blocks that far buffers are followed through, for each use", 16);
 
 /// The live buffers of one region, as it was before any rewriting.
 #[derive(Default)]
@@ -51,11 +56,8 @@ impl Liveness {
         for uses in block_uses(ir, origins, region, &cfg, kept_alive).chunk_by(|a, b| a.buffer == b.buffer) {
             let BlockUse { buffer, rank: last_use } = uses[uses.len() - 1];
             let home = origins.value(buffer).block(ir).and_then(|block| cfg.rank(block));
-            let is_far = home.is_some_and(|home| home.saturating_add(FOLLOWED_BLOCKS.limit()) < last_use);
-            if is_far
-                && home.is_some_and(|home| bottlenecks.binary_search(&home).is_ok())
-                && let Some(&arrival) = bottlenecks.get(bottlenecks.partition_point(|&rank| rank < last_use))
-                && may_skip(buffer)
+            if let Some(arrival) =
+                home.and_then(|home| arrival(&bottlenecks, home, last_use)).filter(|_| may_skip(buffer))
             {
                 liveness.skipping.insert(buffer);
                 liveness.arriving.entry(cfg.order()[arrival]).or_default().push(buffer);
@@ -93,6 +95,34 @@ impl Liveness {
     pub fn has_one_way_in(&self, block: Block) -> bool {
         self.predecessor_counts.get(&block) == Some(&1)
     }
+}
+
+fn is_far(home: usize, last_use: usize) -> bool {
+    home.saturating_add(FOLLOWED_BLOCKS.limit()) < last_use
+}
+
+/// The rank to which a buffer could skip, from those of its definition and its last use.
+fn arrival(bottlenecks: &[usize], home: usize, last_use: usize) -> Option<usize> {
+    let can_skip = is_far(home, last_use) && bottlenecks.binary_search(&home).is_ok();
+    bottlenecks.get(bottlenecks.partition_point(|&rank| rank < last_use)).copied().filter(|_| can_skip)
+}
+
+/// The new allocations of `region` that live through many blocks and cannot skip them, if they are too many to follow.
+pub(super) fn costly_buffers(ir: &Ir, origins: &Origins, region: Region) -> Vec<Buffer> {
+    let cfg = Cfg::new(ir, region);
+    let bottlenecks = bottlenecks(ir, &cfg);
+    let uses =
+        block_uses(ir, origins, region, &cfg, |buffer| Some(origins.root(buffer)).filter(|&it| is_new(origins, it)));
+    let (mut costly, mut steps) = (Vec::new(), 0);
+    for uses in uses.chunk_by(|a, b| a.buffer == b.buffer) {
+        let BlockUse { buffer, rank: last_use } = uses[uses.len() - 1];
+        let Some(home) = origins.value(buffer).block(ir).and_then(|block| cfg.rank(block)) else { continue };
+        if is_far(home, last_use) && !(origins.is_alone(buffer) && arrival(&bottlenecks, home, last_use).is_some()) {
+            costly.push(buffer);
+            steps += last_use - home;
+        }
+    }
+    if steps > STEPS_PER_USE.limit().saturating_mul(cfg.order().len() + uses.len()) { costly } else { Vec::new() }
 }
 
 /// The uses of the buffers that are defined directly in `region`, sorted.

@@ -20,6 +20,7 @@ pub(crate) mod clone;
 mod containers;
 mod direct;
 mod distinct;
+mod far;
 mod flag;
 mod liveness;
 mod lower;

@@ -13,7 +13,7 @@ use super::boundary::{self, Flagged};
 use super::claims::Claims;
 use super::realloc::ExpandRealloc;
 use super::shifts::shifted_buffers;
-use super::{Deallocated, direct, distinct, ownership};
+use super::{Deallocated, direct, distinct, far, ownership};
 
 /// How buffers cross the borders of functions.
 #[derive(Clone, Copy, Default)]
@@ -69,7 +69,10 @@ impl Pass for Deallocate {
             } else {
                 ownership::deallocate
             };
+            let may_set_aside = self.direct && allocators.is_none();
+            let far = may_set_aside.then(|| far::set_aside(ir, &mut origins, !flagged.contains(function.0)));
             deallocate(ir, function, &origins, flagged.contains(function.0))?;
+            far.into_iter().flatten().for_each(|far| far.free(ir));
             if flagged.contains(function.0) {
                 boundary::flag_signature(ir, function);
             }
@@ -128,9 +131,23 @@ impl DeallocationPipeline {
         steps.push("canonicalize", "")?;
         steps.push_pass("ownership-based-buffer-deallocation", Deallocate { convention, direct: true });
         steps.push("bufferization-lower-deallocations", "")?;
-        steps.push("cse", "")?;
+        // Only `--bufferization-pipeline` has that convention, and has made slots by now.
+        steps.push_pass("cse", Cse { keeps_slots: convention.distinct_results });
         steps.push("canonicalize", "")?;
         Ok(DeallocationPipeline { convention, steps })
+    }
+}
+
+struct Cse {
+    /// Whether two views of one place in an arena stay two buffers, each with its own lifetime in a report.
+    keeps_slots: bool,
+}
+
+impl Pass for Cse {
+    fn run(&self, ir: &mut Ir, roots: &[Op], _: &mut PassContext) -> Result<()> {
+        let is_slot: fn(&Ir, Op) -> bool = |ir, op| op.address_shift(ir).is_some();
+        tenbuf_ir::rewrite::cse_except(ir, roots, self.keeps_slots.then_some(is_slot));
+        Ok(())
     }
 }
 

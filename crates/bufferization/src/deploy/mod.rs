@@ -68,7 +68,7 @@ impl UseCallerMemory {
             modify_public: true,
         };
         lifetimes.trace(ir, function, calls);
-        let outputs = converter.outputs(ir, function, lifetimes, sizes)?;
+        let mut outputs = converter.outputs(ir, function, lifetimes, sizes)?;
         let has_no_rank = function.outputs(ir).iter().position(|ty| ty.is_memref() && ty.rank().is_none());
         if let Some(result) = has_no_rank.or(outputs.iter().find(|it| it.sizes.is_none()).map(|it| it.index)) {
             // Such a function can still allocate for itself.
@@ -81,6 +81,9 @@ impl UseCallerMemory {
             return Err(error.help(
                 "its sizes must follow from those of the arguments; pad it to such sizes, and return its length too",
             ));
+        }
+        if function.is_public(ir) {
+            outputs.iter_mut().for_each(|output| output.settle_sizes(sizes));
         }
         let (first, numbers) = (function.inputs(ir).len(), original_numbers(ir, function));
         converter.rewrite_body(ir, function, &outputs);

@@ -8,7 +8,7 @@ use tenbuf_dialect_arith::{self as arith, Predicate};
 use tenbuf_dialect_cf as cf;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::decl::Trait;
-use tenbuf_ir::interfaces::{AddedArgument, Function};
+use tenbuf_ir::interfaces::{AddedArgument, Effect, EffectKind, Function};
 use tenbuf_ir::{Attr, Builder, DYNAMIC, Diagnostic, InsertPoint, Ir, Op, Result, Type, Value};
 
 use super::State;
@@ -26,8 +26,8 @@ struct Need {
 
 pub(super) struct Workspaces {
     max_size: Option<u64>,
-    /// Whether some op of the module, such as `memref.distinct_objects`, makes a claim about whole allocations.
-    claims_distinct: bool,
+    /// Whether a buffer that goes out of sight may get to an op that takes it for a whole allocation.
+    needs_own_allocations: bool,
     packer: Packer,
     /// Those of each function that is done, by the calls of it.
     needs: HashMap<Op, Vec<Need>>,
@@ -36,6 +36,14 @@ pub(super) struct Workspaces {
 
 fn bytes_type(space: Option<Attr>) -> Type {
     Type::memref(&[DYNAMIC], Type::i8(), None, space)
+}
+
+/// Whether `op` says that buffers are distinct objects, or frees one that is not visibly its function's.
+fn needs_whole_allocation(ir: &Ir, op: Op) -> bool {
+    let is_foreign = |buffer: Value| buffer.defined_by::<memref::Alloc>(ir).is_none();
+    let frees_foreign = |effect: &Effect| effect.kind == EffectKind::Free && effect.on.is_none_or(is_foreign);
+    let claims_distinct = op.has(ir, Trait::ViewsOfOperands) && op.has(ir, Trait::HidesUses);
+    claims_distinct || op.effects(ir).is_some_and(|effects| effects.iter().any(frees_foreign))
 }
 
 fn depends_on_data(ir: &Ir, op: Op, size: Option<Value>) -> Diagnostic {
@@ -54,9 +62,14 @@ fn assert_at_most(b: &mut Builder, size: Value, bound: u64) -> Value {
 
 impl Workspaces {
     pub fn new(ir: &Ir, max_size: Option<u64>) -> Self {
-        let claims_distinct =
-            ir.root().walk(ir).any(|op| op.has(ir, Trait::ViewsOfOperands) && op.has(ir, Trait::HidesUses));
-        Workspaces { max_size, claims_distinct, packer: Packer::default(), needs: HashMap::new(), done: HashSet::new() }
+        let needs_own_allocations = ir.root().walk(ir).any(|op| needs_whole_allocation(ir, op));
+        Workspaces {
+            max_size,
+            needs_own_allocations,
+            packer: Packer::default(),
+            needs: HashMap::new(),
+            done: HashSet::new(),
+        }
     }
 
     pub fn add(&mut self, ir: &mut Ir, callable: &Callable, state: &mut State) -> Result<()> {
@@ -134,8 +147,8 @@ impl Workspaces {
     fn layouts(&mut self, ir: &Ir, function: Function, state: &mut State) -> Result<Vec<(Option<Attr>, Layout)>> {
         let State { lifetimes, calls, sizes, .. } = state;
         lifetimes.trace(ir, function, calls);
-        if let Some(kept) = lifetimes.allocations.iter().find(|it| self.claims_distinct && it.reach.kept) {
-            let error = "this buffer cannot be in a workspace, because an op may claim that it is a separate object";
+        if let Some(kept) = lifetimes.allocations.iter().find(|it| self.needs_own_allocations && it.reach.kept) {
+            let error = "this buffer cannot be in a workspace, because an op elsewhere may free it, or take it for a separate object";
             return Err(Diagnostic::error(kept.op.loc(ir), error));
         }
         let mut members = Vec::new();

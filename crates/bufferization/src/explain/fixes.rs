@@ -151,9 +151,9 @@ fn try_run(mut ir: Ir, passes: &Pipeline, threads: bool) -> Option<Tally> {
 }
 
 /// The passes to try, and how to ask for them.
-struct Trial {
-    passes: Pipeline,
-    advice: String,
+pub(crate) struct Trial {
+    pub passes: Pipeline,
+    pub advice: String,
 }
 
 /// `pass` alone, after the registered pass `first` if one is given.
@@ -219,7 +219,7 @@ impl Change {
 }
 
 /// `--bufferization-pipeline` with one more option, where `passes` have it or else in their place.
-fn pipeline_trial(passes: &Pipeline, spelling: &str, set: fn(&mut PipelineOptions)) -> Option<Trial> {
+pub(crate) fn pipeline_trial(passes: &Pipeline, spelling: &str, set: fn(&mut PipelineOptions)) -> Option<Trial> {
     const PIPELINE: &str = BufferizationPipeline::NAME;
     let with_option = |mut options: PipelineOptions| {
         set(&mut options);
@@ -243,7 +243,7 @@ fn pipeline_trial(passes: &Pipeline, spelling: &str, set: fn(&mut PipelineOption
     }
     let flag = match &spelled[..] {
         [] => PIPELINE.into(),
-        [only] => format!("{PIPELINE}={only}"),
+        [only] if !only.contains(' ') => format!("{PIPELINE}={only}"),
         several => format!("{PIPELINE}='{}'", several.join(" ")),
     };
     let passes = with_option(PipelineOptions::from_one_shot(one_shot))?;

@@ -14,21 +14,21 @@ mod reasons;
 use tenbuf_ir::pass::{Observer, PassContext, Pipeline};
 use tenbuf_ir::{Ir, Result};
 
-pub(crate) use self::fixes::Fix;
+pub(crate) use self::fixes::{Fix, pipeline_trial};
 pub(crate) use self::log::Found;
 pub(crate) use self::reasons::{Kind, Reason};
 
-/// Runs `pipeline` on `ir`, and returns the copies of the result with their reasons and fixes.
+/// Runs `pipeline` on `ir`, of which `input` is a copy, and returns the copies of the result with their reasons and fixes.
 pub(crate) fn copies(
     ir: &mut Ir,
+    input: &Ir,
     pipeline: &Pipeline,
     cx: &mut PassContext,
     observer: &mut dyn Observer,
 ) -> Result<Vec<Found>> {
-    let input = ir.clone();
     let mut copies = log::run(ir, pipeline, cx, Some(observer))?;
     let _span = tracing::info_span!("explain").entered();
     ir.verify()?;
-    fixes::suggest(&input, pipeline, cx.threads_allowed(), &mut copies);
+    fixes::suggest(input, pipeline, cx.threads_allowed(), &mut copies);
     Ok(copies)
 }

@@ -17,11 +17,11 @@ use tenbuf_buffers::{Position, Span, Timeline};
 use tenbuf_dialect_bufferization as bufferization;
 use tenbuf_ir::bufferize::{Bufferizable, BufferizeOptions, InPlace, Relation};
 use tenbuf_ir::decl::Trait;
-use tenbuf_ir::interfaces::{EmptyTensor, Function, Insertion, RegionFlow};
+use tenbuf_ir::interfaces::{EmptyTensor, Function, Insertion, RegionFlow, Tensors};
 use tenbuf_ir::pass::{Pass, PassContext};
-use tenbuf_ir::{Budget, Builder, InsertPoint, Ir, Op, Result, Symbols, Table, Type, Use, Value};
+use tenbuf_ir::{Budget, Builder, InsertPoint, Ir, Mixed, Op, Result, Symbols, Table, Type, Use, Value, Window};
 
-use crate::analysis::{Decisions, analyze_with};
+use crate::analysis::{Cause, Decisions, analyze_with};
 use crate::exposure::Exposure;
 use crate::stops::{may_stop, needs_no_check};
 
@@ -69,7 +69,10 @@ impl Pass for Eliminate {
         if functions.is_empty() {
             return Ok(());
         }
-        let decisions = analyze_with(ir, &analysed, &options, &Symbols::new(ir), None)?;
+        let mut decisions = analyze_with(ir, &analysed, &options, &Symbols::new(ir), None)?;
+        if self.only_into_buffers && spell_out_copies(ir, &functions, &decisions) {
+            decisions = analyze_with(ir, &analysed, &options, &Symbols::new(ir), None)?;
+        }
         let mut state = State { decisions, exposure: Exposure::of(ir), ..State::default() };
         for function in functions {
             state.timeline.number(ir, function);
@@ -82,6 +85,33 @@ impl Pass for Eliminate {
         }
         Ok(())
     }
+}
+
+/// Where the tensor that goes to a buffer is an update of one that has to be copied, makes that copy an insertion into an
+/// empty tensor. It can then go straight to the buffer. Says whether there was any.
+fn spell_out_copies(ir: &mut Ir, functions: &[Function], decisions: &Decisions) -> bool {
+    let Some((tensors, slices)) = Tensors::builder().and_then(|it| Some((it, it.slices()?))) else { return false };
+    let copied_update = |op: Op| {
+        let source = op.model::<dyn Insertion>(ir)?.source(ir, op)?;
+        let earlier = |slot: &Use| slot.get(ir).only_use(ir).and(slot.get(ir).tied_destination(ir));
+        let mut updates = std::iter::successors(Some(source), earlier).skip(1);
+        let slot = updates.find(|&slot| decisions.copy_for(slot).is_some())?;
+        let is_plain = |ty: Type| ty.is_tensor() && ty.rank().is_some() && ty.encoding().is_none();
+        let is_read_only = matches!(decisions.copy_for(slot)?.cause, Cause::ReadOnly { .. });
+        let is_restricted = op.attr(ir, "restrict").is_some() && slot.owner(ir).block(ir) == op.block(ir);
+        (is_read_only && is_restricted && is_plain(slot.get(ir).ty(ir))).then_some(slot)
+    };
+    let ops = functions.iter().flat_map(|function| function.0.walk(ir));
+    let slots: Vec<Use> = ops.filter(|&op| fills_buffer(ir, op)).filter_map(copied_update).collect();
+    for &slot in &slots {
+        let (tensor, user) = (slot.get(ir), slot.owner(ir));
+        let b = &mut Builder::before(ir, user);
+        let sizes: Vec<Mixed> = (0..tensor.ty(b).dims().len()).map(|it| tensors.size(b, tensor, it)).collect();
+        let empty = tensors.empty(b, tensor.ty(b), &sizes);
+        let copy = slices.insert(b, tensor, empty, &Window::contiguous(&vec![Mixed::Static(0); sizes.len()], &sizes));
+        ir.set_operand(slot, copy);
+    }
+    !slots.is_empty()
 }
 
 fn fills_buffer(ir: &Ir, op: Op) -> bool {

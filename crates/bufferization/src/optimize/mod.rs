@@ -4,6 +4,7 @@
 //! **Upstream:** each has MLIR's name, options and results, but leaves alone what MLIR's would break. The head of each
 //! file says what that is.
 
+mod accesses;
 mod empty_tensors;
 mod equivalent_results;
 mod hoist;
@@ -12,6 +13,7 @@ pub(crate) mod out_params;
 mod self_copies;
 pub(crate) mod signatures;
 mod stack;
+mod staging;
 
 use tenbuf_buffers::{Calls, Lifetimes};
 use tenbuf_ir::interfaces::Function;
@@ -49,6 +51,10 @@ register_pass!(PassDef::new("empty-tensor-to-alloc-tensor", "Give each empty ten
 
 register_pass!(PassDef::new("remove-self-copies", "Remove copies between two views of the same elements", |_| {
     Ok(Box::new(self_copies::RemoveSelfCopies))
+}));
+
+register_pass!(PassDef::new("remove-staging-buffers", "Work on outside memory itself, not on a private copy", |_| {
+    Ok(Box::new(staging::RemoveStagingBuffers))
 }));
 
 register_pass!(PassDef::new("buffer-hoisting", "Move allocations up to where all their aliases are dominated", |_| {

@@ -10,7 +10,7 @@ use tenbuf_dialect_arith as arith;
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::interfaces::Function;
 use tenbuf_ir::pass::{Pass, PassContext};
-use tenbuf_ir::{Attr, Budget, Builder, Diagnostic, Ir, Op, Result, Type, Value};
+use tenbuf_ir::{Attr, Budget, Builder, DYNAMIC, Diagnostic, Ir, Op, Result, Type, Value};
 
 use super::signatures::{Callable, callables, select_attrs};
 use crate::dealloc::{Deallocated, free_flagged, lower_deallocations};
@@ -127,6 +127,19 @@ fn free_allocations(ir: &mut Ir, exit: Op, copied: &[Value], owned: &HashSet<Val
     roots.sort_unstable();
     roots.dedup();
     roots.into_iter().for_each(|root| _ = memref::dealloc(&mut Builder::before(ir, exit), root));
+}
+
+impl Output {
+    /// Gives the argument a static type, if its sizes are numbers although the result's type leaves them open.
+    pub fn settle_sizes(&mut self, sizes: &Sizes) {
+        let terms = self.sizes.iter().flatten();
+        let numbers: Option<Vec<i64>> = terms.map(|&term| sizes.terms.as_number(term).filter(|&it| it >= 0)).collect();
+        let Some(numbers) = numbers.filter(|it| !it.is_empty() && self.ty.has_identity_layout()) else { return };
+        let mut shape = self.ty.dims().to_vec();
+        shape.iter_mut().filter(|size| **size == DYNAMIC).zip(numbers).for_each(|(size, number)| *size = number);
+        self.ty = self.ty.with_shape(&shape);
+        self.sizes = Some(Vec::new());
+    }
 }
 
 /// Changes the signature and the calls of a function whose body is rewritten.
@@ -284,8 +297,10 @@ fn rewrite_call(ir: &mut Ir, call: Op, outputs: &[Output], sizes: &Sizes) -> Res
         };
         let sizes: Vec<Value> = terms.iter().map(|&term| emitter.emit(b, &sizes.terms, term)).collect();
         let buffer = memref::alloc(b, output.ty.with_layout(None), &sizes, output.alignment);
-        let (buffer, result) = (memref::cast(b, buffer, output.ty), call.result(b, output.index));
-        b.replace_uses(result, buffer);
+        let buffer = memref::cast(b, buffer, output.ty);
+        let result = call.result(b, output.index);
+        let as_result = memref::cast(b, buffer, result.ty(b));
+        b.replace_uses(result, as_result);
         operands.push(buffer);
     }
     ir.set_operands(call, &operands);

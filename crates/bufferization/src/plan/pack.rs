@@ -39,6 +39,8 @@ const BASE_PLACEMENTS: Budget = Budget::new("placements in the search for a pack
 const PLACEMENTS_PER_ITEM: Budget = Budget::new("placements that a buffer adds", 2);
 /// How many packings in a row may fail to improve, per buffer. By then most single moves have been tried.
 const PATIENCE: u64 = 8;
+/// A packing moves a buffer or two. A search that could not move this fraction of them is not begun.
+const LEAST_SHARE: u64 = 16;
 /// The search is content within this fraction of the lower bound.
 const CLOSE_ENOUGH: u64 = 256;
 
@@ -142,10 +144,10 @@ impl Part {
 
     /// Improves the packing until it is no larger than `goal`. Returns how many placements that took.
     fn search(&mut self, goal: u64, allowed: u64) -> u64 {
-        if self.size <= goal {
+        let count = self.items.len() as u64;
+        if self.size <= goal || allowed / count < count / LEAST_SHARE {
             return 0;
         }
-        let count = self.items.len() as u64;
         let mut skyline = Skyline::new(&self.items);
         let mut random = Random::new(0);
         let mut spent = 0;

@@ -1,34 +1,68 @@
 //! Where the memory of a module goes: its buffers, its copies and its peak.
 //!
-//! [`memory`] measures each function. [`remarks`] prints the copies for a terminal, and [`json`] writes everything for
-//! scripts and for the page that draws it.
-//!
-//! **Invariant:** a size or a count that is not static is unknown, and so is every sum that it is part of.
+//! It joins the [footprint](crate::footprint) of each function with the [causes](crate::explain) of its copies, and with
+//! [`advice`]. [`remarks`] prints the copies for a terminal, and [`json`] writes everything for scripts and for the page.
 
+mod advice;
 mod json;
-mod memory;
 mod remarks;
 
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use tenbuf_buffers::{Position, Span};
 use tenbuf_ir::pass::{Observer, PassContext, Pipeline};
 use tenbuf_ir::{Ir, Loc, Result, Source};
 
+use self::advice::Advice;
+use crate::analysis::has_tensors;
 use crate::explain::Found;
+use crate::footprint::{CopyCost, CopySite, Footprint, measure};
 use crate::names::origin;
+
+/// What a [`Report`] is to have.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ReportOptions {
+    /// Values for the dynamic sizes. They fill those of each argument from the left, and repeat if they are too few.
+    pub sizes: Vec<u64>,
+    /// Whether to try what would lower the peak, which takes up to four more runs.
+    pub advises: bool,
+}
+
+impl Default for ReportOptions {
+    fn default() -> Self {
+        ReportOptions { sizes: Vec::new(), advises: true }
+    }
+}
 
 /// Runs `pipeline` on `ir`, as [`Pipeline::apply_observed`] does, and describes the buffers and copies of the result.
 ///
 /// To test the fixes that it suggests, it also runs variants of the pipeline on copies of the input, unobserved.
 pub fn explain(ir: &mut Ir, pipeline: &Pipeline, cx: &mut PassContext, observer: &mut dyn Observer) -> Result<Report> {
-    let copies = crate::explain::copies(ir, pipeline, cx, observer)?;
-    Ok(Report::new(ir, copies))
+    explain_with(ir, pipeline, cx, observer, &ReportOptions::default())
+}
+
+/// Like [`explain`], with options.
+pub fn explain_with(
+    ir: &mut Ir,
+    pipeline: &Pipeline,
+    cx: &mut PassContext,
+    observer: &mut dyn Observer,
+    options: &ReportOptions,
+) -> Result<Report> {
+    let input = ir.clone();
+    let copies = crate::explain::copies(ir, &input, pipeline, cx, observer)?;
+    let mut functions = FunctionReport::all(ir, copies);
+    if options.advises {
+        advice::add(&input, pipeline, cx.threads_allowed(), &options.sizes, &mut functions);
+    }
+    Ok(Report { passes: pipeline.to_string(), sizes: options.sizes.clone(), parts: vec![Part::new(ir, functions)] })
 }
 
 /// The buffers and copies of a module, as [`explain`] finds them.
 pub struct Report {
+    passes: String,
+    sizes: Vec<u64>,
     parts: Vec<Part>,
 }
 
@@ -36,69 +70,40 @@ pub struct Report {
 struct Part {
     source: Arc<Source>,
     functions: Vec<FunctionReport>,
-    /// What the `loc(..)` of each place that is mentioned says.
-    origins: HashMap<Loc, Option<String>>,
+    /// What the `loc(..)` of each place that is mentioned says, if it has one.
+    origins: HashMap<Loc, String>,
+    /// How many of its ops are still on tensors.
+    tensor_ops: usize,
 }
 
-/// A number of bytes, of which some may be unknown.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct Amount {
-    known: u64,
-    has_unknown: bool,
-}
-
-#[derive(Default)]
 struct FunctionReport {
-    /// None for the ops that are in no function.
-    name: Option<&'static str>,
-    loc: Loc,
-    /// How many positions it has.
-    length: Position,
-    peak: Amount,
-    peak_at: Position,
-    copied: Amount,
-    /// The known bytes that are live from each position on, where that changes.
-    live: Vec<(Position, u64)>,
-    buffers: Vec<Buffer>,
+    footprint: Footprint,
     copies: Vec<CopyReport>,
-}
-
-struct Buffer {
-    name: String,
-    /// `heap`, `stack`, `global`, `arena`, `slot`, `result` or `call`.
-    storage: &'static str,
-    ty: Option<tenbuf_ir::Type>,
-    bytes: Option<u64>,
-    /// How many of it exist at once at the most.
-    instances: Option<u64>,
-    lifetime: Span,
-    /// The index of its arena among the buffers, and its offset there.
-    slot: Option<(usize, u64)>,
-    loc: Loc,
+    advice: Vec<Advice>,
 }
 
 struct CopyReport {
     found: Found,
-    bytes: Option<u64>,
-    /// How often it runs in one call of its function, if all branches are taken.
-    trips: Option<u64>,
-    is_conditional: bool,
-    position: Position,
+    cost: CopyCost,
+}
+
+impl FunctionReport {
+    /// Those of `ir`, which has these `copies`.
+    fn all(ir: &Ir, copies: Vec<Found>) -> Vec<Self> {
+        let sites: Vec<CopySite> = copies.iter().map(|found| CopySite { op: found.op, ty: found.ty }).collect();
+        let mut unclaimed: Vec<Option<Found>> = copies.into_iter().map(Some).collect();
+        let report = |footprint: Footprint| {
+            let copy = |&cost: &CopyCost| CopyReport {
+                found: unclaimed[cost.number].take().expect("it is in one function"),
+                cost,
+            };
+            FunctionReport { copies: footprint.copies.iter().map(copy).collect(), footprint, advice: Vec::new() }
+        };
+        measure(ir, &sites).into_iter().map(report).collect()
+    }
 }
 
 impl Report {
-    fn new(ir: &Ir, copies: Vec<Found>) -> Self {
-        let (functions, mut origins) = (memory::measure(ir, copies), HashMap::new());
-        for function in &functions {
-            let reasons = function.copies.iter().map(|copy| &copy.found.reason);
-            let causes = reasons.flat_map(|reason| reason.labels.iter().map(|label| label.loc).chain([reason.loc]));
-            for loc in function.buffers.iter().map(|buffer| buffer.loc).chain(causes).chain([function.loc]) {
-                origins.entry(loc).or_insert_with(|| origin(ir, loc));
-            }
-        }
-        Report { parts: vec![Part { source: ir.source().clone(), functions, origins }] }
-    }
-
     /// Adds the functions of `other`, such as those of the next part of a split file.
     pub fn append(&mut self, other: Report) {
         self.parts.extend(other.parts);
@@ -106,8 +111,32 @@ impl Report {
 }
 
 impl Part {
+    fn new(ir: &Ir, functions: Vec<FunctionReport>) -> Self {
+        let mut origins = HashMap::new();
+        for function in &functions {
+            let reasons = function.copies.iter().map(|copy| &copy.found.reason);
+            let causes = reasons.flat_map(|reason| reason.labels.iter().map(|label| label.loc).chain([reason.loc]));
+            let buffers = function.footprint.buffers.iter().map(|buffer| buffer.loc);
+            for loc in function
+                .footprint
+                .moments
+                .iter()
+                .map(|moment| moment.loc)
+                .chain(buffers)
+                .chain(causes)
+                .chain([function.footprint.loc])
+            {
+                if !origins.contains_key(&loc) {
+                    origins.extend(origin(ir, loc).map(|text| (loc, text)));
+                }
+            }
+        }
+        let tensor_ops = ir.root().walk(ir).filter(|&op| has_tensors(ir, op)).count();
+        Part { source: ir.source().clone(), functions, origins, tensor_ops }
+    }
+
     fn origin(&self, loc: Loc) -> Option<&str> {
-        self.origins.get(&loc)?.as_deref()
+        self.origins.get(&loc).map(String::as_str)
     }
 
     fn line_col(&self, loc: Loc) -> Option<(u32, u32)> {
@@ -142,36 +171,4 @@ impl Part {
 /// `text` without the characters that a terminal would obey.
 fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
-}
-
-impl Amount {
-    const UNKNOWN: Amount = Amount { known: 0, has_unknown: true };
-
-    fn of(bytes: Option<u64>) -> Self {
-        bytes.map_or(Self::UNKNOWN, |known| Amount { known, has_unknown: false })
-    }
-
-    fn exact(self) -> Option<u64> {
-        (!self.has_unknown).then_some(self.known)
-    }
-
-    fn plus(self, other: Amount) -> Self {
-        let sum = self.known.checked_add(other.known);
-        Amount { known: sum.unwrap_or(u64::MAX), has_unknown: self.has_unknown || other.has_unknown || sum.is_none() }
-    }
-
-    /// What is repeated an unknown number of times counts once among the known bytes.
-    fn times(self, count: Option<u64>) -> Self {
-        match count.map(|count| self.known.checked_mul(count)) {
-            _ if self == Self::default() || count == Some(0) => Self::default(),
-            Some(Some(known)) => Amount { known, ..self },
-            _ => Amount { has_unknown: true, ..self },
-        }
-    }
-}
-
-impl CopyReport {
-    fn total(&self) -> Amount {
-        Amount::of(self.bytes).times(self.trips)
-    }
 }

@@ -7,7 +7,8 @@ use std::hash::Hash;
 use hashbrown::HashMap;
 use tenbuf_ir::{Diagnostic, Loc};
 
-use super::{Amount, CopyReport, Part, Report, printable};
+use super::{CopyReport, Part, Report, printable};
+use crate::footprint::Amount;
 use crate::names::{CALLER, token};
 
 /// Up to this many causes that are alike each get a remark of their own.
@@ -36,7 +37,7 @@ impl Report {
         groups.sort_by_cached_key(|group| {
             let static_part =
                 group.copies.iter().map(|it| it.found.ty.dims().iter().map(|&n| n.max(1) as f64).product::<f64>());
-            let has_no_size = group.copies.iter().any(|copy| copy.bytes.is_none());
+            let has_no_size = group.copies.iter().any(|copy| copy.cost.bytes.is_none());
             Reverse((
                 has_no_size,
                 if has_no_size { static_part.sum::<f64>() as u64 } else { total(&group.copies).known },
@@ -56,12 +57,12 @@ impl Report {
         let mut out = Page { text: String::new(), colour };
         groups.iter().for_each(|group| out.remark(group));
         let all: Vec<&CopyReport> = groups.iter().flat_map(|group| &group.copies).copied().collect();
-        let summary = match all.iter().filter(|copy| copy.total().has_unknown).count() {
+        let summary = match all.iter().filter(|copy| copy.cost.total().has_unknown).count() {
             _ if all.is_empty() => "no copies".into(),
             0 => format!("{}, {}", copies(all.len()), exact(total(&all).known)),
             unknown if unknown == all.len() => format!("{}, of unknown size or count", copies(all.len())),
             unknown => {
-                let known = all.iter().filter_map(|copy| copy.total().exact()).fold(0, u64::saturating_add);
+                let known = all.iter().filter_map(|copy| copy.cost.total().exact()).fold(0, u64::saturating_add);
                 let (count, rest) = (copies(all.len()), all.len() - unknown);
                 format!("{count}: {} in {rest}, and {unknown} of unknown size or count", exact(known))
             }
@@ -108,7 +109,7 @@ impl Group<'_> {
 }
 
 fn total(copies: &[&CopyReport]) -> Amount {
-    copies.iter().fold(Amount::default(), |sum, copy| sum.plus(copy.total()))
+    copies.iter().fold(Amount::default(), |sum, copy| sum.plus(copy.cost.total()))
 }
 
 /// Splits `items` by `key`, and keeps their order.
@@ -156,7 +157,7 @@ fn exact(bytes: u64) -> String {
 fn size(copy: &CopyReport) -> String {
     let ty = copy.found.ty;
     let once = |format: fn(u64) -> String| {
-        copy.bytes.map_or_else(
+        copy.cost.bytes.map_or_else(
             || {
                 let extent = |&size: &i64| if size < 0 { "?x".into() } else { format!("{size}x") };
                 let shape = ty.shape().map_or("*x".into(), |shape| shape.iter().map(extent).collect::<String>());
@@ -165,13 +166,13 @@ fn size(copy: &CopyReport) -> String {
             format,
         )
     };
-    let text = match (copy.trips, copy.total().exact()) {
+    let text = match (copy.cost.trips, copy.cost.total().exact()) {
         (Some(1), _) => once(exact),
         (Some(trips), Some(total)) => format!("{} x {trips} trips = {}", once(rounded), exact(total)),
         (Some(trips), None) => format!("{} x {trips} trips", once(exact)),
         (None, _) => format!("{} x an unknown number of trips", once(exact)),
     };
-    if copy.is_conditional { text + " if its branch is taken" } else { text }
+    if copy.cost.is_conditional { text + " if its branch is taken" } else { text }
 }
 
 struct Page {

@@ -8,6 +8,7 @@
 
 mod derive;
 mod emit;
+mod formulas;
 mod ranges;
 mod terms;
 
@@ -16,6 +17,7 @@ use smallvec::SmallVec;
 use tenbuf_ir::{Op, Table, Value};
 
 pub(crate) use self::emit::Emitter;
+pub(crate) use self::formulas::{Formula, Formulas};
 use self::ranges::{Limits, Range};
 pub(crate) use self::terms::{Leaf, Term, Terms};
 

@@ -229,6 +229,11 @@ impl Terms {
         all
     }
 
+    /// How many different terms there are in `term`.
+    pub fn count(&self, term: Term) -> usize {
+        self.under(&[term], |_| false).len()
+    }
+
     /// The leaves in `term`.
     pub fn leaves(&self, term: Term) -> Vec<Leaf> {
         let as_leaf = |term| if let Node::Leaf(leaf) = *self.node(term) { Some(leaf) } else { None };

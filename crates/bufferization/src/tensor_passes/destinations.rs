@@ -12,7 +12,7 @@
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
-use tenbuf_ir::bufferize::{Bufferizable, Part, Subset};
+use tenbuf_ir::bufferize::{Access, Bufferizable, Part, Subset};
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::interfaces::{Function, Insertion, RegionFlow, Tensors, Uniform};
 use tenbuf_ir::{Budget, Builder, DYNAMIC, Ir, Mixed, Op, Type, Use, Value, Window};
@@ -20,6 +20,7 @@ use tenbuf_ir::{Budget, Builder, DYNAMIC, Ir, Mixed, Op, Type, Use, Value, Windo
 use super::chain::{Chains, Start, Target};
 use super::donate::donations;
 use super::edit::{anchor_of, erase_if_unused, late_definitions, move_before, redirect, tensor_slots};
+use super::overwrite::overwritable_input;
 use super::usage::{Role, Usage, is_empty};
 use crate::analysis::has_tensors;
 use crate::names::Operand;
@@ -28,13 +29,19 @@ use crate::stops::{Stops, needs_no_check};
 /// How many of a chain's earliest starts are tried before its last. If those are too early for the window, so are most.
 const EARLY_STARTS: Budget = Budget::new("starts that are tried for a chain", 7);
 
+/// How many destinations may lie inside each other, as in a chain of pads. The analysis compares each write with all those
+/// around it.
+const NESTED_WINDOWS: Budget = Budget::new("destinations inside each other", 128);
+
 /// A new destination that is more than this many times the size of the part is made as late as possible.
-const EARLY_RATIO: u64 = 2;
+pub(super) const EARLY_RATIO: u64 = 2;
 
 struct State<'a> {
     usage: &'a Usage,
     chains: Chains<'a>,
     stops: Stops,
+    /// For an op that makes a destination, how many windows inside each other have been taken of that.
+    depths: HashMap<Op, usize>,
 }
 
 pub(super) fn concerns(ir: &Ir, op: Op) -> bool {
@@ -43,12 +50,13 @@ pub(super) fn concerns(ir: &Ir, op: Op) -> bool {
 }
 
 pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
-    let mut state = State { usage, chains: Chains::new(usage), stops: Stops::default() };
+    let mut state = State { usage, chains: Chains::new(usage), stops: Stops::default(), depths: HashMap::new() };
     let mut changed = 0;
     for &op in usage.ops() {
         if op.is_erased(ir) {
             continue;
         }
+        changed += u64::from(state.start_in_tile(ir, op));
         if let Some(model) = op.model::<dyn Insertion>(ir) {
             changed += u64::from(state.start_in_window(ir, op, model));
         } else if let Some(flow) = op.model::<dyn RegionFlow>(ir).filter(|flow| flow.is_loop(ir, op)) {
@@ -109,7 +117,7 @@ pub(super) fn returns_to_donor(ir: &Ir, op: Op) -> bool {
 /// `--compute-in-donated`: a result starts in the argument that is donated to it, if that is no longer needed by then. The
 /// donor vouches that the two have the same sizes.
 pub(super) fn compute_in_donated(ir: &mut Ir, usage: &Usage) -> u64 {
-    let mut state = State { usage, chains: Chains::new(usage), stops: Stops::default() };
+    let mut state = State { usage, chains: Chains::new(usage), stops: Stops::default(), depths: HashMap::new() };
     let mut changed = 0;
     for &exit in usage.ops() {
         let function = exit.parent(ir).and_then(|parent| Function::of(ir, parent));
@@ -146,6 +154,10 @@ impl State<'_> {
         let is_much_larger = is_much_larger(whole.ty(ir), part.ty(ir));
         for &start in earlier.iter().rev().take(EARLY_STARTS.limit()).chain([last]) {
             let user = start.slot.owner(ir);
+            let depth = self.depths.get(&user).copied().unwrap_or(0);
+            if depth >= NESTED_WINDOWS.limit() {
+                return false;
+            }
             let anchor = self.anchor(ir, start);
             let Some(late) = late_definitions(ir, &needed, anchor, |op| self.is_cheap(ir, op)) else { continue };
             let makes_whole = late.iter().any(|op| op.results(ir).iter().any(|&result| is_empty(ir, result)));
@@ -161,6 +173,7 @@ impl State<'_> {
             let window = model.extract(b, insertion);
             let Some(window) = chain.reshape_back(b, start, window) else { continue };
             tracing::trace!(start = %Operand(b, start.slot), "computed in its destination");
+            self.depths.extend(whole.defining_op(b).map(|maker| (maker, depth + 1)));
             if anchor == user {
                 redirect(b, start.slot, window);
             } else {
@@ -169,6 +182,37 @@ impl State<'_> {
             return true;
         }
         false
+    }
+
+    /// Where `op` writes a slice anew from a temporary, element by element, starts the chain of that in the slice. Says
+    /// whether it did.
+    fn start_in_tile(&mut self, ir: &mut Ir, op: Op) -> bool {
+        let usage = self.usage;
+        let Some(destination) = op.destinations(ir).next().filter(|_| op.results(ir).len() == 1) else { return false };
+        let tile = destination.get(ir);
+        let is_slice =
+            tile.defining_op(ir).and_then(|maker| subset(ir, maker)).is_some_and(|it| it.part == Part::Extracted(tile));
+        // The slice is written earlier, so nothing may read the tensor that it is of.
+        let is_spare =
+            is_slice && tile.only_use(ir).is_some() && usage.uses(tile).readers == 0 && !usage.is_pinned(tile);
+        if !is_spare || usage.access(ir, destination) != Access::Write {
+            return false;
+        }
+        let Some(input) = overwritable_input(ir, usage, destination) else { return false };
+        let chain = self.chains.ending_in(ir, input, Target::Strided);
+        let Some(start) = chain.starts.last().filter(|start| start.reshapes == 0) else { return false };
+        let user = start.slot.owner(ir);
+        let Some(late) = late_definitions(ir, &[tile], user, |op| self.is_cheap(ir, op)) else { return false };
+        // The sizes of the two agree only if `op` is reached.
+        let needs_check = !tile.ty(ir).has_static_shape() || !late.iter().all(|&op| needs_no_check(ir, op));
+        if needs_check && self.stops.lie_between(ir, user, op) {
+            return false;
+        }
+        tracing::trace!(start = %Operand(ir, start.slot), "computed in the tile");
+        move_before(ir, &late, user);
+        ir.set_operand(destination, input.get(ir));
+        redirect(ir, start.slot, tile);
+        true
     }
 
     /// The op before which the window is taken: that of `start`, or its empty tensor. One that has become the

@@ -13,8 +13,10 @@ mod decompose;
 mod destinations;
 mod donate;
 mod edit;
+mod guard;
 mod hoist_reads;
 mod overwrite;
+mod peak;
 mod read_through;
 mod recompute;
 mod separate;
@@ -28,6 +30,7 @@ use tenbuf_ir::{Ir, Op, Result, register_pass};
 pub use self::donate::Donation;
 pub(crate) use self::donate::{MarkDonations, donations, forget_donations};
 pub(crate) use self::edit::erase_if_unused;
+pub(crate) use self::peak::Goal;
 use self::usage::Usage;
 use crate::analysis::has_tensors;
 use crate::exposure::Exposure;
@@ -74,6 +77,10 @@ register_pass!(PassDef::new("use-carried-tiles", "Take a loop's tiles from the t
 
 register_pass!(PassDef::new("recompute-destinations", "Give each writer its own fill or empty tensor", |_| {
     Ok(Box::new(PerFunction { counter: "recomputed", concerns: has_tensors, run: recompute::run }))
+}));
+
+register_pass!(PassDef::new("guard-tensor-updates", "Run an update only in the branch that keeps its result", |_| {
+    Ok(Box::new(PerFunction { counter: "guarded", concerns: guard::concerns, run: guard::run }))
 }));
 
 register_pass!(PassDef::new("hoist-tensor-reads", "Move small reads above the writes that they conflict with", |_| {

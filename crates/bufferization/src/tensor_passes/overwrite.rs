@@ -25,14 +25,14 @@ pub(super) fn concerns(ir: &Ir, op: Op) -> bool {
 pub(super) fn run(ir: &mut Ir, usage: &Usage) -> u64 {
     let mut changed = 0;
     for &op in usage.ops() {
-        if op.is_erased(ir) || op.operands(ir).len() > OPERANDS.limit() {
+        if op.is_erased(ir) {
             continue;
         }
         for destination in op.destinations(ir) {
             if !is_replaceable(ir, usage, destination) {
                 continue;
             }
-            if let Some(input) = op.slots(ir).find(|&input| can_overwrite(ir, usage, input, destination)) {
+            if let Some(input) = overwritable_input(ir, usage, destination) {
                 tracing::trace!(input = %Operand(ir, input), "overwritten");
                 redirect(ir, destination, input.get(ir));
                 changed += 1;
@@ -47,6 +47,12 @@ fn is_replaceable(ir: &Ir, usage: &Usage, destination: Use) -> bool {
     is_empty(ir, destination.get(ir))
         && destination.tied_result(ir).is_some_and(|result| !usage.is_pinned(result))
         && usage.access(ir, destination) == Access::Write
+}
+
+/// An input that the op could write to in place of `destination`.
+pub(super) fn overwritable_input(ir: &Ir, usage: &Usage, destination: Use) -> Option<Use> {
+    let op = Some(destination.owner(ir)).filter(|op| op.operands(ir).len() <= OPERANDS.limit())?;
+    op.slots(ir).find(|&input| can_overwrite(ir, usage, input, destination))
 }
 
 fn can_overwrite(ir: &Ir, usage: &Usage, input: Use, destination: Use) -> bool {

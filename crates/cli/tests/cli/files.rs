@@ -136,3 +136,33 @@ mod linux {
         assert_eq!(fs::read_dir(&directory).unwrap().count(), 2);
     }
 }
+
+#[test]
+fn a_large_text_is_quoted_after_it_is_parsed_and_can_be_its_own_output() {
+    let directory = tempdir().unwrap();
+    let comments = format!("//{}\n", " ".repeat(1021)).repeat(17 << 10);
+    fs::write(directory.path().join("bad"), format!("{comments}func.func @f() -> i32 {{ return }}")).unwrap();
+    opt_in(&directory, &["bad"], "").fails_with("func.func @f() -> i32 { return }");
+    fs::write(directory.path().join("good"), format!("{comments}{MODULE}")).unwrap();
+    assert_eq!(opt_in(&directory, &["good"], "").output(), PRINTED);
+    assert_eq!(opt_in(&directory, &["good", "-o=good"], "").output(), "");
+    assert_eq!(read(&directory, "good"), PRINTED);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_run_that_is_killed_while_it_writes_leaves_no_file() {
+    use std::io::Read;
+    use std::process::Stdio;
+
+    let directory = tempdir().unwrap();
+    let functions: String = (0..20_000).map(|number| format!("func.func private @f{number}()\n")).collect();
+    fs::write(directory.path().join("in"), functions).unwrap();
+    let mut command = tool(&["in", "--memory-report=report.json"]);
+    let mut child = command.current_dir(&directory).stdout(Stdio::piped()).spawn().unwrap();
+    // The report is written by now, and the output does not fit in the pipe.
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(fs::read_dir(&directory).unwrap().count(), 1);
+}

@@ -5,6 +5,7 @@ use tenbuf_dialect_arith as arith;
 use tenbuf_dialect_bufferization::{TensorBuilder, Tensors};
 use tenbuf_dialect_linalg::{self as linalg, IteratorType};
 use tenbuf_dialect_memref::shape::{kept_dims, statics};
+use tenbuf_ir::interfaces::SliceBuilder;
 use tenbuf_ir::{AffineMap, Budget, Builder, DYNAMIC, Ir, Mixed, Op, OpState, Type, Value, Window, inventory};
 
 use crate::{Cast, Empty, ExpandShape, ExtractSlice};
@@ -98,10 +99,24 @@ impl TensorBuilder for Build {
         b.replace(op, &results);
     }
 
+    fn slices(&self) -> Option<&dyn SliceBuilder> {
+        Some(self)
+    }
+
     fn upper_bound(&self, ir: &Ir, size: Mixed) -> Option<i64> {
         size.constant(ir).or_else(|| {
             let map = size.value()?.defined_by::<affine::Min>(ir)?.map(ir);
             map.results().iter().filter_map(|expr| expr.as_constant()).min()
         })
+    }
+}
+
+impl SliceBuilder for Build {
+    fn extract(&self, b: &mut Builder, whole: Value, window: &Window, ty: Type) -> Value {
+        crate::extract_slice(b, whole, window, ty)
+    }
+
+    fn insert(&self, b: &mut Builder, part: Value, whole: Value, window: &Window) -> Value {
+        crate::insert_slice(b, part, whole, window)
     }
 }

@@ -3,4 +3,5 @@
 mod builder;
 mod decompose;
 mod reshapes;
+mod slicing;
 mod tiles;

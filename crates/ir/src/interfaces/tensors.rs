@@ -2,6 +2,7 @@
 //!
 //! An op needs none of these to be bufferized. Each that it has lets one more pass see through it.
 
+use super::SliceBuilder;
 use crate::{AffineMap, Builder, Ir, Mixed, Op, Type, Use, Value};
 
 /// An op whose one result is a tensor with a shape but no contents. Its operands are the dynamic sizes.
@@ -73,6 +74,12 @@ pub trait Indexing: Sync {
 
     /// Makes it do so, with `new`, whose contents it ignores, as the destination. The op keeps its results.
     fn detach(&self, _ir: &mut Ir, _destination: Use, _new: Value) {}
+
+    /// Whether the op writes every element of the buffer `destination`, and reads that buffer only through inputs, each
+    /// element just before it writes it.
+    fn overwrites(&self, _ir: &Ir, _destination: Use) -> bool {
+        false
+    }
 }
 
 crate::interface!(Indexing);
@@ -99,6 +106,11 @@ pub trait TensorBuilder: Sync {
         let ty = tensor.ty(b);
         let sizes: Vec<Mixed> = (0..ty.dims().len()).map(|dimension| self.size(b, tensor, dimension)).collect();
         self.empty(b, ty, &sizes)
+    }
+
+    /// The builder of slices, if the dialect has them.
+    fn slices(&self) -> Option<&dyn SliceBuilder> {
+        None
     }
 
     /// What orders the builders, if several are linked: the first is used.

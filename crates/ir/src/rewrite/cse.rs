@@ -15,8 +15,14 @@ use crate::{Block, Cfg, Ir, Op, Region, with_stack};
 
 /// Replaces each op under `roots` that repeats an earlier one, and removes dead ops.
 pub fn cse(ir: &mut Ir, roots: &[Op]) {
+    cse_except(ir, roots, None);
+}
+
+/// The same, except that an op which `stays_apart` is not replaced by another.
+#[doc(hidden)]
+pub fn cse_except(ir: &mut Ir, roots: &[Op], stays_apart: Option<fn(&Ir, Op) -> bool>) {
     let _span = tracing::info_span!("cse").entered();
-    let mut known = Known::default();
+    let mut known = Known { stays_apart, ..Known::default() };
     for &root in roots {
         known.regions(ir, root);
     }
@@ -32,6 +38,7 @@ struct Entry {
 
 #[derive(Default)]
 struct Known {
+    stays_apart: Option<fn(&Ir, Op) -> bool>,
     hasher: DefaultHashBuilder,
     table: HashTable<Entry>,
     in_order: Vec<Entry>,
@@ -103,6 +110,7 @@ impl Known {
             if op.has(ir, Trait::Terminator) || op.attr(ir, "sym_name").is_some() {
             } else if op.is_unused(ir) {
                 ir.erase(op);
+            } else if self.stays_apart.is_some_and(|stays_apart| stays_apart(ir, op)) {
             } else if !has_regions && effects.iter().all(|effect| effect.kind == EffectKind::Read) {
                 let epoch = match effects.is_empty() {
                     true if op.has(ir, Trait::DependsOnParent) => start,

@@ -4,7 +4,7 @@ mod cse;
 mod greedy;
 mod regions;
 
-pub use cse::cse;
+pub use cse::{cse, cse_except};
 pub use greedy::{canonicalize, fold};
 
 use crate::pass::{OptionDef, Pass, PassContext, PassDef};

@@ -1,9 +1,9 @@
-//! Reading the input, and replacing the output all at once or not at all.
+//! Reading the input.
 
 use std::borrow::Cow;
-use std::fs::{self, File, Metadata};
-use std::io::{self, BufWriter, ErrorKind, Read, Write};
-use std::path::{Path, PathBuf};
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::path::Path;
 use std::sync::Arc;
 
 use tenbuf_ir::Source;
@@ -14,8 +14,45 @@ const START: u64 = 4;
 /// Locations are 32-bit offsets.
 const MAX_INPUT: u64 = u32::MAX as u64 - 1;
 const TOO_LARGE: &str = "it is larger than the limit of 4 GiB for text; bytecode has none";
-/// Linux gives up after as many.
-const MAX_LINKS: usize = 40;
+
+/// A text file of at least this many bytes is mapped, so that its pages can be given back once it is parsed.
+const LARGE_TEXT: u64 = 16 << 20;
+
+/// A mapped file that is valid UTF-8.
+#[derive(Clone)]
+pub(super) struct MappedText(Arc<memmap2::Mmap>);
+
+/// For the gain, see "Large programs" in `docs/performance.md`.
+#[allow(unsafe_code)]
+impl MappedText {
+    /// None unless `path` is a large file that needs no decoding, and is not `overwritten` in the run.
+    pub fn open(path: &Path, overwritten: Option<&Path>) -> Option<Self> {
+        let is_large = |it: &Metadata| it.is_file() && (LARGE_TEXT..=MAX_INPUT).contains(&it.len());
+        path.metadata().ok().filter(|it| is_large(it) && !is_overwritten(Some(path), overwritten))?;
+        let bytes = map(&File::open(path).ok()?).ok().filter(|bytes| !is_bytecode(bytes))?;
+        let is_plain = std::str::from_utf8(&bytes).is_ok_and(|text| !text.starts_with('\u{feff}'));
+        is_plain.then(|| MappedText(Arc::new(bytes)))
+    }
+
+    /// Gives the pages back. Those that a message or a weight needs are read again.
+    pub fn release(&self) {
+        // SAFETY: the pages are those of a file that does not change, so they come back with the same contents.
+        #[cfg(unix)]
+        let _ = unsafe { self.0.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+    }
+}
+
+#[allow(unsafe_code)]
+impl AsRef<str> for MappedText {
+    fn as_ref(&self) -> &str {
+        // SAFETY: `open` has checked these bytes, and the file does not change.
+        unsafe { std::str::from_utf8_unchecked(&self.0) }
+    }
+}
+
+fn is_overwritten(path: Option<&Path>, overwritten: Option<&Path>) -> bool {
+    path.zip(overwritten).is_some_and(|(path, other)| same_file::is_same_file(path, other).unwrap_or(false))
+}
 
 /// Reads `path`, or standard input. Bytecode in a file is mapped, unless that may be `overwritten` in the run.
 pub(crate) fn read_input(
@@ -32,9 +69,7 @@ pub(crate) fn read_input(
     let mut bytes = Vec::new();
     (&mut *reader).take(START).read_to_end(&mut bytes).map_err(unreadable)?;
     if is_bytecode(&bytes) {
-        let is_overwritten =
-            path.zip(overwritten).is_some_and(|(path, other)| same_file::is_same_file(path, other).unwrap_or(false));
-        if size.is_none() || is_overwritten {
+        if size.is_none() || is_overwritten(path, overwritten) {
             reader.read_to_end(&mut bytes).map_err(unreadable)?;
             return Ok(Source::from_bytecode(&name, bytes));
         }
@@ -82,68 +117,4 @@ fn escape_stray_bytes(bytes: &[u8]) -> String {
         text.extend(chunk.invalid().iter().map(|byte| format!("\\{byte:02X}")));
     }
     text
-}
-
-/// Sends what `write` produces to `path`, or to standard output. A reader that has gone away is no error.
-pub(super) fn write_output(
-    path: Option<&Path>,
-    stdout: &mut dyn Write,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<(), String> {
-    let outcome = match path {
-        Some(path) => write_file(path, write),
-        None => write_buffered(stdout, write),
-    };
-    match (outcome, path) {
-        (Ok(()), _) => Ok(()),
-        (Err(cause), _) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
-        (Err(cause), Some(path)) => Err(format!("cannot write output file '{}': {cause}", path.display())),
-        (Err(cause), None) => Err(format!("cannot write to standard output: {cause}")),
-    }
-}
-
-fn write_buffered(out: &mut dyn Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, out);
-    write(&mut out)?;
-    out.flush()
-}
-
-fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let Some((target, existing)) = replaceable_file(path)? else {
-        return write_buffered(&mut File::options().append(true).open(path)?, write);
-    };
-    let directory = target.parent().unwrap_or(Path::new(""));
-    let create = |path: &Path| File::create_new(path);
-    let mut replacement = match tempfile::Builder::new().prefix(".tenbuf").make_in(directory, create) {
-        // A folder that takes no new file may still hold one that we may write. The whole run has succeeded by now.
-        Err(cause) if cause.kind() == ErrorKind::PermissionDenied && existing.is_some() => {
-            return write_buffered(&mut File::create(&target)?, write);
-        }
-        replacement => replacement?,
-    };
-    if let Some(existing) = existing {
-        // A rename would replace even a file that we may not write.
-        File::options().write(true).open(&target)?;
-        replacement.as_file().set_permissions(existing.permissions())?;
-    }
-    write_buffered(replacement.as_file_mut(), write)?;
-    Ok(replacement.persist(target).map(drop)?)
-}
-
-/// The regular file, present or not, that `path` leads to through symbolic links.
-/// There is none for a device, a pipe or an open descriptor such as `/dev/stdout`: those are written in place.
-fn replaceable_file(path: &Path) -> io::Result<Option<(PathBuf, Option<Metadata>)>> {
-    let mut path = path.to_owned();
-    for _ in 0..MAX_LINKS {
-        if path.starts_with("/dev/fd") || path.starts_with("/proc") {
-            break;
-        }
-        match fs::symlink_metadata(&path) {
-            Ok(found) if found.is_symlink() => path = path.with_file_name(fs::read_link(&path)?),
-            Ok(found) => return Ok(found.is_file().then_some((path, Some(found)))),
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Some((path, None))),
-            Err(cause) => return Err(cause),
-        }
-    }
-    Ok(None)
 }

@@ -45,6 +45,7 @@ pub(super) struct Command {
     /// Whether to prove the output, and if so whether "cannot tell" is an error.
     pub prove: Option<bool>,
     pub reports: Vec<PathBuf>,
+    pub report_sizes: Vec<u64>,
     /// Unset, it follows the terminal.
     pub colour: Option<bool>,
 }
@@ -126,6 +127,12 @@ pub(super) const FLAGS: &[(&str, &[Flag])] = {
                 Switch(|c, on| c.explain_copies = on)),
             flag("memory-report", "Describe the output's buffers, copies and peak in a .json or .html FILE",
                 Path(|c, path| c.reports.push(path))),
+            flag("report-sizes", "Give the report these dynamic sizes; they fill each argument's from the left",
+                Required("N,N,..", |c, sizes| {
+                    let number = |size: &str| size.trim().parse::<u32>().map_err(|_| format!("'{size}' is not a size"));
+                    c.report_sizes = sizes.split(',').map(|size| number(size).map(u64::from)).collect::<Result<_, _>>()?;
+                    Ok(())
+                })),
             flag("emit-c-header", "Write a header for C and C++ to FILE, with a plain function for each public one",
                 Path(|c, path| c.header = Some(path))),
         ]),
@@ -206,10 +213,12 @@ impl Command {
             })?;
         }
         command.reports.iter().try_for_each(|path| report_format(path).map(drop))?;
+        if command.reports.is_empty() && !command.report_sizes.is_empty() {
+            return Err("--report-sizes needs a --memory-report".into());
+        }
         let reports = command.reports.iter().map(|path| (path, "--memory-report"));
         for (path, flag) in reports.chain(command.header.iter().map(|path| (path, "--emit-c-header"))) {
-            let is_same = |output: &PathBuf| std::path::absolute(output).ok() == std::path::absolute(path).ok();
-            if command.output.as_ref().is_some_and(is_same) {
+            if command.output.as_ref().is_some_and(|output| super::output::is_same_file(output, path)) {
                 return Err(format!("'{}' is given to both -o and {flag}", path.display()));
             }
         }

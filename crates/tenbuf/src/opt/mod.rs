@@ -7,6 +7,7 @@ pub(crate) mod files;
 mod flags;
 mod help;
 mod monitor;
+mod output;
 mod session;
 mod terminal;
 
@@ -91,7 +92,7 @@ fn drive(
     let tool = std::path::Path::new(&path).file_stem().and_then(|name| name.to_str()).unwrap_or("tenbuf-opt");
     let outcome = Command::parse(tool, args).and_then(|command| match command.query {
         Some(query) => {
-            files::write_output(None, stdout, |out| out.write_all(query.answer(tool).as_bytes())).map(|()| true)
+            output::write_output(None, stdout, |out| out.write_all(query.answer(tool).as_bytes())).map(|()| true)
         }
         None => {
             Session::new(&command, Terminal::new(stderr, is_terminal, command.colour), last_module).run(stdin, stdout)

@@ -5,14 +5,16 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
-use tenbuf_bufferization::{Report, c_header, explain};
+use tenbuf_bufferization::{Report, ReportOptions, c_header, explain_with};
 use tenbuf_ir::bytecode::Bytecode;
 use tenbuf_ir::pass::PassContext;
 use tenbuf_ir::text::Text;
 use tenbuf_ir::{Ir, ParseOptions, Result, Source};
 
+use super::files::MappedText;
 use super::flags::{Command, report_format};
 use super::monitor::Monitor;
+use super::output::Draft;
 use super::terminal::Terminal;
 use super::{expectations, files, report};
 use crate::OpModels;
@@ -36,6 +38,8 @@ pub(super) struct Session<'a> {
     memory: Option<Report>,
     /// The text for `--emit-c-header`.
     header: Option<String>,
+    /// The input, if it is such a file.
+    mapped: Option<MappedText>,
     /// Where the module lives, so that the caller decides whether freeing the last one is worth the time.
     module: &'a mut Option<Ir>,
 }
@@ -44,7 +48,7 @@ impl<'a> Session<'a> {
     pub fn new(command: &'a Command, stderr: Terminal<'a>, module: &'a mut Option<Ir>) -> Self {
         let mut cx = PassContext::new();
         cx.allow_threads(!command.single_threaded);
-        Self { command, monitor: Monitor::new(command, stderr), cx, memory: None, header: None, module }
+        Self { command, monitor: Monitor::new(command, stderr), cx, memory: None, header: None, mapped: None, module }
     }
 
     /// Whether all went well. Faults in the IR have been reported already; those of the files are returned.
@@ -69,8 +73,14 @@ impl<'a> Session<'a> {
             };
             options.catalog = Some(Arc::new(models.clone()));
         }
-        let read = || files::read_input(command.input.as_deref(), stdin, command.output.as_deref());
-        let source = self.monitor.time("Input", read)?;
+        let (input, overwritten) = (command.input.as_deref(), command.output.as_deref());
+        let source = self.monitor.time("Input", || {
+            self.mapped = input.and_then(|path| MappedText::open(path, overwritten));
+            match input.zip(self.mapped.clone()) {
+                Some((path, text)) => Ok(Source::from_text(path.display().to_string(), text)),
+                None => files::read_input(input, stdin, overwritten),
+            }
+        })?;
         let mut succeeded = true;
         let mut outputs = Vec::new();
         let parts = parts(source.text(), command.split_marker.as_deref());
@@ -90,37 +100,44 @@ impl<'a> Session<'a> {
             outputs.push(output);
         }
         self.monitor.stderr.end_progress();
-        if let Some(memory) = &self.memory {
-            if command.explain_copies {
-                let remarks = memory.remarks(self.monitor.stderr.colour);
-                report(&mut self.monitor.stderr, remarks);
-            }
-            for path in command.reports.iter().filter(|_| succeeded) {
-                let text = report_format(path)?(memory);
-                files::write_output(Some(path), stdout, |out| out.write_all(text.as_bytes()))?;
-            }
+        if let Some(memory) = self.memory.as_ref().filter(|_| command.explain_copies) {
+            let remarks = memory.remarks(self.monitor.stderr.colour);
+            report(&mut self.monitor.stderr, remarks);
+        }
+        // Each file is written beside its place first, so that a failure of one leaves all as they were.
+        let mut drafts = Vec::new();
+        for (path, memory) in
+            command.reports.iter().filter(|_| succeeded).filter_map(|it| Some((it, self.memory.as_ref()?)))
+        {
+            let text = report_format(path)?(memory);
+            drafts.push(Draft::new(Some(path), stdout, |out| out.write_all(text.as_bytes()))?);
         }
         if let Some(text) = self.header.as_ref().filter(|_| succeeded) {
-            files::write_output(command.header.as_deref(), stdout, |out| out.write_all(text.as_bytes()))?;
+            drafts.push(Draft::new(command.header.as_deref(), stdout, |out| out.write_all(text.as_bytes()))?);
         }
         // A stream shows the parts that succeeded; a file is complete or untouched.
         if succeeded || command.output.is_none() {
             let write = |out: &mut dyn Write| write_parts(out, &outputs, command.output_marker());
-            self.monitor.time("Output", || files::write_output(command.output.as_deref(), stdout, write))?;
+            drafts.push(self.monitor.time("Output", || Draft::new(command.output.as_deref(), stdout, write))?);
         }
+        drafts.into_iter().rev().try_for_each(Draft::publish)?;
         self.monitor.finish(&self.cx);
         Ok(succeeded)
     }
 
     fn process(&mut self, source: &Arc<Source>, part: Range<usize>, options: &ParseOptions) -> Result<Output> {
-        let Self { command, monitor, cx, memory, header, module } = self;
+        let Self { command, monitor, cx, memory, header, mapped, module } = self;
         module.take();
         let ir = module.insert(monitor.time("Parser", || Ir::parse_range(source, part, options))?);
+        mapped.iter().for_each(MappedText::release);
         monitor.verify(ir)?;
         #[cfg(feature = "prove")]
         let input = command.prove.map(|is_strict| (ir.clone(), is_strict));
         if command.explain_copies || !command.reports.is_empty() {
-            let found = explain(ir, &command.pipeline, cx, monitor)?;
+            let mut wanted = ReportOptions::default();
+            wanted.sizes = command.report_sizes.clone();
+            wanted.advises = !command.reports.is_empty();
+            let found = explain_with(ir, &command.pipeline, cx, monitor, &wanted)?;
             match memory {
                 Some(earlier) => earlier.append(found),
                 None => *memory = Some(found),
