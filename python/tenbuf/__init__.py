@@ -59,10 +59,14 @@ def _forms(module: str | bytes | Module) -> Iterable[bytes]:
     raise TypeError(f"expected str, bytes or an mlir.ir.Module, not {type(module).__name__}")
 
 
+def _for_bindings(options: _Options) -> _Options:
+    # A module's own bindings have checked its ops already.
+    return replace(options, allow_unregistered=True, name="<module>", generic=True, locations=True)
+
+
 def _run(module: str | bytes | Module, options: _Options, op_models: _Paths) -> _native.Done:
     if not isinstance(module, str | bytes):
-        # Its own bindings have checked its ops already.
-        options = replace(options, allow_unregistered=True, name="<module>", generic=True, locations=True)
+        options = _for_bindings(options)
     for form in _forms(module):
         # What has come in a form goes back in it, since that form carries all its ops.
         emit_bytecode = form.startswith(_MAGIC)
@@ -95,7 +99,14 @@ def run(
     assert output is not None
     if isinstance(module, str):
         return output.decode()
-    return output if isinstance(module, bytes) else _modules.parse_like(module, output)
+    if isinstance(module, bytes):
+        return output
+    result = _modules.parse_like(module, output)
+    if result is None:
+        text = _run(_modules.text_of(module), _for_bindings(_Options(pipeline, allow_unregistered)), op_models).output
+        assert text is not None
+        result = _modules.parse_like(module, text)
+    return result
 
 
 def report(

@@ -33,13 +33,30 @@ def forms(module: Module) -> Iterator[bytes]:
     bytecode = file.getvalue()
     del file
     # That version has no room for a property that is no attribute, or is one of an unregistered op.
-    if _outline(parse_like(module, bytecode)) == _outline(module):
+    again = parse_like(module, bytecode)
+    if again is not None and _outline(again) == _outline(module):
+        del again
         yield bytecode
     del bytecode
-    yield module.operation.get_asm(binary=True, print_generic_op_form=True, enable_debug_info=True)
+    yield text_of(module)
 
 
-def parse_like(module: Module, data: bytes) -> Any:
-    """The module that `data` holds, as an object of the same kind and context as `module`."""
+def text_of(module: Module) -> bytes:
+    """The form that carries any module."""
+    text: bytes = module.operation.get_asm(binary=True, print_generic_op_form=True, enable_debug_info=True)
+    return text
+
+
+def parse_like(module: Module, data: bytes) -> Any | None:
+    """The module that `data` holds, as an object of the same kind and context as `module`.
+
+    It is None for bytecode whose weights need a greater alignment than `data` happens to have.
+    """
     kind: Any = type(module)
-    return kind.parse(data, context=module.context)
+    try:
+        return kind.parse(data, context=module.context)
+    # Each project's bindings have an error class of their own.
+    except Exception as error:
+        if "is not aligned" in str(error):
+            return None
+        raise

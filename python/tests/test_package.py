@@ -50,8 +50,9 @@ def test_the_same_kind_comes_back():
 
 
 @pytest.mark.parametrize("properties", ["", "<{tile = 4 : i64}>"])
-def test_a_module_keeps_its_weights_and_foreign_ops(properties):
-    module = module_of(UPDATE.replace("PROPERTIES", properties))
+@pytest.mark.parametrize("alignment", ["0x04", "0x40"])
+def test_a_module_keeps_its_weights_and_foreign_ops(properties, alignment):
+    module = module_of(UPDATE.replace("PROPERTIES", properties).replace("0x40", alignment))
     before = str(module)
     buffers = tenbuf.run(module, op_models=EXAMPLES / "ops.toml")
     assert isinstance(buffers, ir.Module) and buffers.context is module.context
