@@ -10,6 +10,8 @@ use tenbuf_bench::{FLAGS, Family};
 use crate::process::{Result, Tools, stderr_of};
 
 const SIZES: [usize; 2] = [2000, 4000];
+/// The search for a packing has a fixed budget, which would drown the rest of this family's work. At these sizes it is not begun.
+const HARD_TO_PACK: (&str, [usize; 2]) = ("far_reads", [28_000, 56_000]);
 /// Linear work grows twofold between the sizes, and quadratic work fourfold.
 const MAX_GROWTH: f64 = 2.15;
 
@@ -65,12 +67,13 @@ fn instructions(tools: &Tools, program: &str, flags: &[&str]) -> Result<f64> {
 
 /// Prints a line for `family`, and returns its worst growth.
 fn growth(tools: &Tools, family: Family) -> Result<f64> {
-    let (programs, mut line, mut worst) = (SIZES.map(|ops| family.program(ops)), format!("{:20}", family.name), 0.0);
+    let sizes = if family.name == HARD_TO_PACK.0 { HARD_TO_PACK.1 } else { SIZES };
+    let (programs, mut line, mut worst) = (sizes.map(|ops| family.program(ops)), format!("{:20}", family.name), 0.0);
     for (name, flags) in
         CONFIGURATIONS.into_iter().filter(|&(name, _)| !QUADRATIC_OUTPUT.contains(&(family.name, name)))
     {
         let (small, large) = (instructions(tools, &programs[0], flags)?, instructions(tools, &programs[1], flags)?);
-        line += &format!("  {name} {:4.2}x ({:3.0}k an op)", large / small, large / SIZES[1] as f64 / 1000.0);
+        line += &format!("  {name} {:4.2}x ({:3.0}k an op)", large / small, large / sizes[1] as f64 / 1000.0);
         worst = (large / small).max(worst);
     }
     println!("{line}");
