@@ -13,14 +13,25 @@ use crate::term::{FIRST_BODY_LEVEL, Head, Level, List, ONE, Term, Terms, Window,
 
 pub(crate) struct Comparison<'a> {
     terms: &'a mut Terms,
-    known: HashMap<(Term, Term), bool>,
+    /// Each answer, with the loop whose trip it is about, if any.
+    known: HashMap<(Term, Term, Option<Term>), bool>,
+    trip: Option<Trip>,
     /// The first program's views of each array, by their shapes.
     views: HashMap<(Term, List), Vec<Term>>,
     most_work: usize,
 }
 
+/// Any one trip of a loop that writes a slice on each. No earlier trip has written to its `tile`.
+#[derive(Clone)]
+struct Trip {
+    recurrence: Recurrence,
+    tile: Window,
+}
+
 /// A counted loop with one variable.
+#[derive(Clone, Copy)]
 struct Recurrence {
+    result: Term,
     level: Level,
     variable: Term,
     next: Term,
@@ -38,7 +49,7 @@ impl<'a> Comparison<'a> {
             views.entry((terms.parts(view)[0], terms.shape(view))).or_default().push(view);
         }
         views.values_mut().for_each(|alike| alike.sort_unstable());
-        Comparison { terms, known: HashMap::new(), views, most_work }
+        Comparison { terms, known: HashMap::new(), trip: None, views, most_work }
     }
 
     /// Whether `second` is `first` wherever that is defined. "No" means "not for sure".
@@ -50,20 +61,38 @@ impl<'a> Comparison<'a> {
         if self.terms.work > self.most_work {
             return false;
         }
-        if let Some(&known) = self.known.get(&(first, second)) {
-            return known;
-        }
-        // A claim must not lean on itself.
-        self.known.insert((first, second), false);
-        let holds = with_stack(|| self.decide(first, second));
-        if !holds {
-            tracing::trace!("{} is not {}", self.terms.show(second, 3), self.terms.show(first, 3));
-        }
-        self.known.insert((first, second), holds);
+        // A term from before the loop may have a loop of its own at that level.
+        let outer = self.trip.take_if(|trip| !self.terms.depends_on(second, trip.recurrence.level));
+        let key = (first, second, self.trip.as_ref().map(|trip| trip.recurrence.result));
+        let holds = self.known.get(&key).copied().unwrap_or_else(|| {
+            // A claim must not lean on itself.
+            self.known.insert(key, false);
+            let holds = with_stack(|| self.decide(first, second));
+            tracing::trace!(holds, "{} for {}", self.terms.show(second, 3), self.terms.show(first, 3));
+            self.known.insert(key, holds);
+            holds
+        });
+        self.trip = self.trip.take().or(outer);
         holds
     }
 
+    /// What `element` was before the loop, if it is one of the present trip's tile of the variable.
+    fn before_the_loop(&mut self, element: Term) -> Option<Term> {
+        let Trip { recurrence, tile } = self.trip.as_ref()?;
+        let (Head::Element, &[array, position]) = (self.terms.head(element), self.terms.parts(element)) else {
+            return None;
+        };
+        let shape = Some(self.terms.shape(array)).filter(|_| array == recurrence.variable)?;
+        let indices = self.terms.coordinates(&shape, position)?;
+        self.terms.relative(&Window::point(&indices), tile)?;
+        let earlier = self.terms.at(recurrence.initial, &indices);
+        Some(self.terms.settled(earlier))
+    }
+
     fn decide(&mut self, first: Term, second: Term) -> bool {
+        if let Some(earlier) = self.before_the_loop(second) {
+            return self.refines(first, earlier);
+        }
         let terms = &*self.terms;
         if terms.is_array(first) != terms.is_array(second) || terms.shape(first) != terms.shape(second) {
             return false;
@@ -240,12 +269,16 @@ impl<'a> Comparison<'a> {
         tile.offsets[dim] = terms.mul(counter, tile.sizes[dim]);
         patches.iter().try_for_each(|patch| terms.relative(patch, &tile).map(drop))?;
         let [expected, part] = [first, next].map(|array| terms.slice(array, &tile));
-        Some(!self.mentions_variable(part, level) && self.refines(expected, part))
+        // `first` knows nothing of the variable, so only an element of the tile can agree with a part of it.
+        let outer = self.trip.replace(Trip { recurrence: *recurrence, tile });
+        let holds = self.refines(expected, part);
+        self.trip = outer;
+        Some(holds)
     }
 
     /// Each trip takes the next steps of the outermost loop of a reduction, from where the trip before it ended.
     fn sums_agree(&mut self, first: Term, recurrence: &Recurrence) -> Option<bool> {
-        let Recurrence { level, variable, next, initial, counter, trips } = *recurrence;
+        let Recurrence { level, variable, next, initial, counter, trips, .. } = *recurrence;
         let indices = self.terms.indices(FIRST_BODY_LEVEL, &self.terms.shape(first));
         let [whole, some] = [first, next].map(|array| self.computed_at(array, &indices));
         let terms = &mut *self.terms;
@@ -291,6 +324,6 @@ impl Recurrence {
         let &[counter, initial, _] = terms.parts(variable) else { return None };
         let (Head::Index(..), &[ZERO, last, ONE]) = (terms.head(counter), terms.parts(counter)) else { return None };
         let trips = terms.as_int(last)?.checked_add(1).filter(|&trips| trips > 0)?;
-        Some(Recurrence { level, variable, next, initial, counter, trips })
+        Some(Recurrence { result: array, level, variable, next, initial, counter, trips })
     }
 }

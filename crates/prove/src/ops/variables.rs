@@ -163,7 +163,9 @@ fn check_rest_unchanged(m: &mut Machine, variables: &Variables, carried: &Data, 
 
 /// The steps at the start of `path` that are the same on every trip.
 pub(super) fn invariant_part<'p>(terms: &Terms, level: Level, path: &'p [Step]) -> &'p [Step] {
-    &path[..path.iter().take_while(|step| !step.depends_on(terms, level)).count()]
+    // The counters of the loops inside it change too.
+    let varies = |step: &Step| (level..FIRST_BODY_LEVEL).any(|inner| step.depends_on(terms, inner));
+    &path[..path.iter().take_while(|step| !varies(step)).count()]
 }
 
 /// Makes a variable of each allocation that has changed since `trip`. Tells whether they all had a fitting one.
