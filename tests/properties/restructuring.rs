@@ -166,16 +166,34 @@ fn networks(kinds: usize) -> impl Strategy<Value = String> {
         .prop_map(|layers| network(&layers))
 }
 
+/// `text` as the body of a loop of two trips, which carries its first result.
+fn scanned(text: &str) -> String {
+    let ty = matrix(ROWS, WIDTHS[0]);
+    let (head, body) = text.split_once("{\n").unwrap();
+    let head = head.replace("%input", "%start");
+    let body = body.replace("return ", "scf.yield ");
+    format!(
+        "{head}{{\n%from = arith.constant 0 : index\n%step = arith.constant 1 : index\n%to = arith.constant 2 : index
+         %r:2 = scf.for %trip = %from to %to step %step iter_args(%input = %start, %spare = %start) -> ({ty}, {ty}) {{\n{body}
+         return %r#0, %r#1 : {ty}, {ty}\n}}"
+    )
+}
+
 #[test]
 fn restructured_networks_compute_the_same() {
     let sliced = Cell::new(0);
-    for_all((networks(KINDS), subsequence(PASSES, 2..=3), any::<bool>()), 60, |(text, passes, donates)| {
-        let (marks, options) = if donates { ("mark-donations{donate=0:0},", "donate=0:0") } else { ("", "") };
-        let pipeline = format!("{marks}{},bufferization-pipeline{{{options}}}", passes.join(","));
-        let output = tenbuf::run(&text, &pipeline).map_err(|error| error.to_string())?;
-        sliced.set(sliced.get() + usize::from(output.contains("scf.for")));
-        check(&text, &Configuration::new(pipeline, true))
-    });
+    for_all(
+        (networks(KINDS), subsequence(PASSES, 2..=3), any::<[bool; 2]>()),
+        60,
+        |(text, passes, [donates, scans])| {
+            let text = if scans { scanned(&text) } else { text };
+            let (marks, options) = if donates { ("mark-donations{donate=0:0},", "donate=0:0") } else { ("", "") };
+            let pipeline = format!("{marks}{},bufferization-pipeline{{{options}}}", passes.join(","));
+            let output = tenbuf::run(&text, &pipeline).map_err(|error| error.to_string())?;
+            sliced.set(sliced.get() + usize::from(output.matches("scf.for").count() > usize::from(scans)));
+            check(&text, &Configuration::new(pipeline, true))
+        },
+    );
     assert!(sliced.get() >= 15, "only {} networks ran in slices", sliced.get());
 }
 

@@ -6,10 +6,10 @@
 
 use tenbuf_dialect_arith as arith;
 use tenbuf_ir::interfaces::{Axis, Slicing};
-use tenbuf_ir::{AffineExpr, AffineMap, Attr, Builder, Ir, Op, Value};
+use tenbuf_ir::{AffineExpr, AffineMap, Attr, Builder, Ir, Op, Value, register_model};
 
 use crate::tensor_passes::{LoopNest, MAX_OPERANDS};
-use crate::{Index, Structured};
+use crate::{Index, Softmax, Structured};
 
 /// A slice of a reduction takes at least this many steps, since it loads and stores each output once more.
 const LEAST_STEPS: u64 = 32;
@@ -85,4 +85,23 @@ impl Slicing for LoopNest {
             ir.replace_uses_if(within, overall, |ir, slot| Some(slot.owner(ir)) != overall.defining_op(ir));
         }
     }
+}
+
+struct SoftmaxRows;
+register_model!(Slicing: SoftmaxRows => Softmax);
+
+impl Slicing for SoftmaxRows {
+    /// It can be cut in each dimension but the one that it sums over.
+    fn axes(&self, ir: &Ir, op: Op) -> Vec<Axis> {
+        let [input, output] = [0, 1].map(|position| op.operand(ir, position).ty(ir));
+        let summed = op.attr(ir, "dimension").and_then(Attr::as_int);
+        let is_plain = input.is_tensor() && input.shape() == output.shape() && op.results(ir).len() == 1;
+        let axis = |(dimension, &size): (usize, &i64)| {
+            let parts = u64::try_from(size).ok().filter(|_| is_plain && summed != Some(dimension as i64))?;
+            Some(Axis::new([Some(dimension); 2], [Some(dimension)], parts, dimension))
+        };
+        input.dims().iter().enumerate().filter_map(axis).collect()
+    }
+
+    fn narrow(&self, _: &mut Ir, _: Op, _: &Axis, _: Value) {}
 }

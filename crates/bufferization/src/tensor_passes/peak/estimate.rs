@@ -7,8 +7,8 @@ use tenbuf_buffers::{Hold, Load, Position, Profile, Span};
 use tenbuf_ir::bufferize::Access;
 use tenbuf_ir::decl::Trait;
 use tenbuf_ir::hashbrown::HashMap;
-use tenbuf_ir::interfaces::Insertion;
-use tenbuf_ir::{DataLayout, Ir, Op, Type, Use, Value};
+use tenbuf_ir::interfaces::{Insertion, RegionFlow};
+use tenbuf_ir::{Block, DataLayout, Ir, Op, Type, Use, Value};
 
 use super::super::destinations::EARLY_RATIO;
 use super::super::donate::donations;
@@ -22,6 +22,22 @@ const ASSUMED_SIZE: u64 = 128;
 pub(super) fn bytes(layout: DataLayout, ty: Type) -> u64 {
     let sizes = ty.dims().iter().map(|&size| u64::try_from(size).unwrap_or(ASSUMED_SIZE));
     sizes.fold(layout.element_bytes(ty.element()).unwrap_or(0), u64::saturating_mul)
+}
+
+/// If `block` is the body of a loop: each tensor that it yields, with the argument whose buffer that can take.
+fn carried(ir: &Ir, cx: &Context, block: Block) -> Vec<(Value, Value)> {
+    let Some((end, parent)) = block.last(ir).and_then(|end| Some((end, end.parent(ir)?))) else { return Vec::new() };
+    let flow = parent.model::<dyn RegionFlow>(ir).filter(|flow| flow.is_loop(ir, parent));
+    let edges = flow.map(|flow| flow.edges(ir, parent)).unwrap_or_default();
+    let back_edges = edges.into_iter().filter(|edge| edge.from == end && edge.to == block.region(ir));
+    let is_spare = |&(yielded, argument): &(Value, Value)| {
+        let is_plain =
+            argument.ty(ir).is_tensor() && argument.ty(ir).has_static_shape() && !cx.usage.is_pinned(argument);
+        is_plain && cx.usage.uses(argument).takers == 0 && cx.usage.base(yielded) == yielded
+    };
+    let pairs =
+        back_edges.flat_map(|edge| edge.operands.zip(edge.inputs)).map(|(slot, argument)| (slot.get(ir), argument));
+    pairs.filter(is_spare).collect()
 }
 
 /// What becomes of a tensor after the ops that are estimated.
@@ -50,7 +66,7 @@ pub(super) struct Estimate {
     last_reads: HashMap<Value, usize>,
     /// For each donated argument, the position of the op that makes its result.
     overwritten: HashMap<Value, usize>,
-    /// The argument that is donated to each base.
+    /// The argument that is donated to each base, by the caller or by a loop.
     donors: HashMap<Value, Value>,
     profile: Profile,
     /// The bytes that are still held after each op.
@@ -63,7 +79,7 @@ impl Estimate {
         let fate = |base: Value| if cx.usage.uses(base).leaves_block { Fate::Stays } else { Fate::Dies };
         let is_exit = |op: &Op| op.has(ir, Trait::ReturnLike) && op.parent(ir) == Some(cx.function.0);
         let exit = graph.block.last(ir).filter(is_exit).filter(|_| cx.function.is_public(ir));
-        let mut donated = Vec::new();
+        let mut donated = carried(ir, cx, graph.block);
         if let Some(exit) = exit {
             let arguments = cx.function.body(ir).arguments(ir);
             let pairs = donations(ir, cx.function).into_iter();

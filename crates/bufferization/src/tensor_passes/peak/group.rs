@@ -196,7 +196,8 @@ impl Search<'_> {
             for (&result, &cut) in
                 node.op.results(ir).iter().zip(&member.axis.results).filter(|(result, _)| is_output(**result))
             {
-                if let Some(donor) = self.estimate.donor_of(self.cx.usage.base(result)) {
+                let is_done_with = |&donor: &Value| self.estimate.last_read(donor) <= last;
+                if let Some(donor) = self.estimate.donor_of(self.cx.usage.base(result)).filter(is_done_with) {
                     self.can_replace(&members, donor, result, cut).then_some(())?;
                     donors.insert(result, donor);
                 }
@@ -232,11 +233,7 @@ impl Search<'_> {
             let mut reads = self.graph.nodes[member.place].tensors().filter(|operand| operand.base == donor);
             reads.all(|operand| operand.value == donor && cut_of(&member.axis, operand) == cut)
         };
-        let is_done_with = self.estimate.last_read(donor) <= members[members.len() - 1].place;
-        cut.is_some()
-            && donor.ty(self.ir) == result.ty(self.ir)
-            && is_done_with
-            && members.iter().all(reads_only_its_slice)
+        cut.is_some() && donor.ty(self.ir) == result.ty(self.ir) && members.iter().all(reads_only_its_slice)
     }
 }
 
@@ -274,14 +271,13 @@ struct Growth<'a> {
 }
 
 impl Growth<'_> {
-    /// Whether `node` has to join, or makes enough to matter beside the op at `seed`. A view of a weight does not.
+    /// Whether `node` has to join, or makes or reads enough to matter beside the op at `seed`. A view of a weight does not.
     fn wants(&self, node: &Node, seed: usize) -> bool {
         let Search { ir, cx, estimate, .. } = *self.search;
-        let least = estimate.load(seed) / SMALL_SHARE;
-        node.op.results(ir).iter().any(|result| {
-            let is_owed = self.inputs.get(result).is_some_and(|input| input.is_owed);
-            is_owed || estimate.held(ir, cx, cx.usage.base(*result)) > least
-        })
+        let results = node.op.results(ir);
+        let is_owed = results.iter().any(|result| self.inputs.get(result).is_some_and(|input| input.is_owed));
+        let mut bases = results.iter().map(|&result| cx.usage.base(result)).chain(node.tensors().map(|it| it.base));
+        is_owed || bases.any(|base| estimate.held(ir, cx, base) > estimate.load(seed) / SMALL_SHARE)
     }
 
     /// The axis with which `node` can join: only the group uses its results, and in these slices.
