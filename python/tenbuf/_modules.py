@@ -7,6 +7,8 @@ from typing import Any, Protocol
 
 # The last version that names an op's attributes. Later ones list them in an order that only the op's dialect knows.
 _NAMES_ATTRIBUTES = 4
+# A verifier may look at the elements of a constant up to this size.
+_SMALL_CONSTANT = 1024
 _RESOURCE = re.compile(r"dense_resource<[^>]*>")
 
 
@@ -26,16 +28,27 @@ def _outline(module: Module) -> str:
     return _RESOURCE.sub("", text.partition("{-#")[0])
 
 
-def forms(module: Module) -> Iterator[bytes]:
-    """The forms that carry all of the module, the cheapest first."""
+def _bytecode_of(module: Module) -> bytes:
     file = io.BytesIO()
     module.operation.write_bytecode(file, desired_version=_NAMES_ATTRIBUTES)
-    bytecode = file.getvalue()
-    del file
-    # That version has no room for a property that is no attribute, or is one of an unregistered op.
+    return file.getvalue()
+
+
+def _is_all_in(bytecode: bytes, module: Module) -> bool:
+    """That version has no room for a property that is no attribute, or is one of an unregistered op."""
     again = parse_like(module, bytecode)
-    if again is not None and _outline(again) == _outline(module):
-        del again
+    if again is None:
+        # The same ops without their resources need no alignment.
+        text: str = module.operation.get_asm(print_generic_op_form=True, large_elements_limit=_SMALL_CONSTANT)
+        bare: Any = parse_like(module, _RESOURCE.sub("dense_resource<__elided__>", text.partition("{-#")[0]).encode())
+        again = parse_like(bare, _bytecode_of(bare))
+    return again is not None and _outline(again) == _outline(module)
+
+
+def forms(module: Module) -> Iterator[bytes]:
+    """The forms that carry all of the module, the cheapest first."""
+    bytecode = _bytecode_of(module)
+    if _is_all_in(bytecode, module):
         yield bytecode
     del bytecode
     yield text_of(module)

@@ -94,6 +94,8 @@ def test_other_threads_run_meanwhile():
 def test_both_commands_are_installed(tmp_path):
     tools, after = Path(sys.executable).parent, tmp_path / "after.mlirbc"
     before = EXAMPLES / "residual.mlir"
-    subprocess.run([tools / "tenbuf-opt", before, "--bufferization-pipeline", "--emit-bytecode", "-o", after], check=True)
+    subprocess.run(
+        [tools / "tenbuf-opt", before, "--bufferization-pipeline", "--emit-bytecode", "-o", after], check=True
+    )
     subprocess.run([tools / "tenbuf-run", "--compare", before, after], check=True)
     assert subprocess.run([tools / "tenbuf-opt", "--no-such-flag"], check=False).returncode == 1
