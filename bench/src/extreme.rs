@@ -17,12 +17,15 @@ fn end_with_sum(out: &mut String, name: &str, count: usize) {
     end(out, count);
 }
 
+/// A new tensor `%{name}{i}`.
+fn new_tensor(out: &mut String, name: &str, i: usize) {
+    put!(out, "%e{name}{i} = tensor.empty() : {T}");
+    put!(out, "%{name}{i} = linalg.mul ins(%t0, %t0 : {T}, {T}) outs(%e{name}{i} : {T}) -> {T}");
+}
+
 /// `count` new tensors `%{name}0`, `%{name}1`, ..
 fn new_tensors(out: &mut String, name: &str, count: usize) {
-    for i in 0..count {
-        put!(out, "%e{name}{i} = tensor.empty() : {T}");
-        put!(out, "%{name}{i} = linalg.mul ins(%t0, %t0 : {T}, {T}) outs(%e{name}{i} : {T}) -> {T}");
-    }
+    (0..count).for_each(|i| new_tensor(out, name, i));
 }
 
 /// One value that is read by everything.
@@ -301,8 +304,7 @@ pub fn checked_layers(out: &mut String, ops: usize) {
     let count = ops / 4;
     begin(out);
     for i in 0..count {
-        put!(out, "%e{i} = tensor.empty() : {T}");
-        put!(out, "%u{i} = linalg.mul ins(%t0, %t0 : {T}, {T}) outs(%e{i} : {T}) -> {T}");
+        new_tensor(out, "u", i);
         put!(out, "cf.cond_br %flag, ^next{i}, ^fail\n^next{i}:");
     }
     put!(out, "cf.br ^sum\n^fail:\nreturn %t0 : {T}\n^sum:");
@@ -315,8 +317,7 @@ pub fn layers_in_block_loop(out: &mut String, ops: usize) {
     begin(out);
     put!(out, "%no = arith.constant false\ncf.br ^head(%flag : i1)\n^head(%again: i1):");
     for i in 0..count {
-        put!(out, "%e{i} = tensor.empty() : {T}");
-        put!(out, "%u{i} = linalg.mul ins(%t0, %t0 : {T}, {T}) outs(%e{i} : {T}) -> {T}");
+        new_tensor(out, "u", i);
         put!(out, "cf.cond_br %again, ^log{i}, ^next{i}\n^log{i}:\nvector.print %one : i32\ncf.br ^next{i}\n^next{i}:");
     }
     put!(out, "cf.cond_br %again, ^head(%no : i1), ^sum\n^sum:");

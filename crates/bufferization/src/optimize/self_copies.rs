@@ -22,17 +22,20 @@ fn unshaped(ir: &Ir, view: Value) -> Option<Value> {
         .last()
 }
 
+/// Erases `copy`, and the views that only it used.
+pub(super) fn erase_copy(ir: &mut Ir, copy: Op) {
+    let buffers = [copy.operand(ir, 0), copy.operand(ir, 1)];
+    ir.erase(copy);
+    buffers.into_iter().for_each(|buffer| erase_if_unused(ir, buffer));
+}
+
 impl Pass for RemoveSelfCopies {
     fn run(&self, ir: &mut Ir, roots: &[Op], cx: &mut PassContext) -> Result<()> {
         let copies = roots.iter().flat_map(|root| root.walk(ir)).filter(|op| op.is::<memref::CopyOp>(ir));
         let needless: Vec<Op> =
             copies.filter(|op| unshaped(ir, op.operand(ir, 0)) == unshaped(ir, op.operand(ir, 1))).collect();
         cx.count("removed", needless.len() as u64);
-        for op in needless {
-            let buffers = [op.operand(ir, 0), op.operand(ir, 1)];
-            ir.erase(op);
-            buffers.into_iter().for_each(|buffer| erase_if_unused(ir, buffer));
-        }
+        needless.into_iter().for_each(|copy| erase_copy(ir, copy));
         Ok(())
     }
 }

@@ -17,8 +17,8 @@ use tenbuf_ir::pass::{Pass, PassContext};
 use tenbuf_ir::{Block, Budget, Ir, Op, Result, Use, Value};
 
 use super::accesses::{Accesses, writes};
+use super::self_copies::erase_copy;
 use crate::names::name;
-use crate::tensor_passes::erase_if_unused;
 
 /// Blocks inside more ops than this are left alone.
 const NESTING: Budget = Budget::new("ops around a staging buffer", 16);
@@ -61,12 +61,6 @@ fn clean_block(ir: &mut Ir, block: Block) -> u64 {
         }
     }
     copies.iter().filter(|&&place| accesses.ops[place].is_erased(ir)).count() as u64
-}
-
-fn erase_copy(ir: &mut Ir, copy: Op) {
-    let buffers = [copy.operand(ir, 0), copy.operand(ir, 1)];
-    ir.erase(copy);
-    buffers.into_iter().for_each(|buffer| erase_if_unused(ir, buffer));
 }
 
 /// The uses of a private buffer with their places, in order.
