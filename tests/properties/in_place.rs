@@ -152,3 +152,27 @@ fn an_update_runs_only_where_it_is_kept() {
         }
     }
 }
+
+#[test]
+fn nothing_is_computed_in_a_target_whose_elements_overlap() {
+    let changed = Cell::new(0);
+    for_all((0..4i64, 0..4i64, 0..2, 0..2), 80, |(outer, inner, row, column)| {
+        let (own, target) = ("memref<2x2xi32>", format!("memref<2x2xi32, strided<[{outer}, {inner}]>>"));
+        let text = format!(
+            "func.func @entry(%m: memref<8xi32>, %x: i32, %y: i32) -> i32 {{
+               %c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index
+               %view = memref.reinterpret_cast %m to offset: [0], sizes: [2, 2], strides: [{outer}, {inner}] : memref<8xi32> to {target}
+               %t = memref.alloc() : {own}
+               linalg.fill ins(%x : i32) outs(%t : {own})
+               memref.store %y, %t[%c0, %c1] : {own}
+               %seen = memref.load %t[%c{row}, %c{column}] : {own}
+               memref.copy %t, %view : {own} to {target}
+               return %seen : i32
+             }}"
+        );
+        let output = tenbuf::run(&text, "remove-staging-buffers").map_err(|error| error.to_string())?;
+        changed.set(changed.get() + usize::from(copies(&output) == 0));
+        check(&text, &Configuration::new("remove-staging-buffers", false))
+    });
+    assert!(changed.get() >= 5, "only {} programs lost their copy", changed.get());
+}

@@ -3,7 +3,7 @@
 //! Each rewrite needs a [private](super::accesses) buffer, a `memref.copy` of all of it in its own block, and one memory
 //! space. Then:
 //! - **Copied out last.** It is replaced by the copy's target, if nothing else touches that in the meantime. It may start as
-//!   a copy of that same target.
+//!   a copy of that same target. No two elements of the target may be one place, or a write to one would change the other.
 //! - **Copied in first.** Reads go to the copy's source, if nothing writes to that in the meantime. They end with the last
 //!   use, or with an op that overwrites the whole buffer.
 //!
@@ -14,7 +14,7 @@
 use tenbuf_dialect_memref as memref;
 use tenbuf_ir::interfaces::{Function, Indexing};
 use tenbuf_ir::pass::{Pass, PassContext};
-use tenbuf_ir::{Block, Budget, Ir, Op, Result, Use, Value};
+use tenbuf_ir::{Block, Budget, DYNAMIC, Ir, Op, Result, Type, Use, Value};
 
 use super::accesses::{Accesses, writes};
 use super::self_copies::erase_copy;
@@ -94,10 +94,30 @@ fn overwrites(ir: &Ir, slot: Use) -> bool {
     is_whole && writes(ir, slot) && op.operand(ir, 0) != buffer
 }
 
+/// Whether the layout of `ty` is sure to give each element a place of its own: each stride steps over all smaller ones.
+fn has_distinct_elements(ty: Type) -> bool {
+    if ty.has_identity_layout() {
+        return true;
+    }
+    let Some((strides, _)) = ty.strides_and_offset() else { return false };
+    let dimensions = strides.iter().copied().zip(ty.dims().iter().copied());
+    let mut dimensions: Vec<(i64, i64)> = dimensions.filter(|&(_, size)| size != 1).collect();
+    dimensions.sort_unstable();
+    // How many places the dimensions so far reach over, if that is known.
+    let mut reach = Some(1);
+    for (stride, size) in dimensions {
+        if stride == DYNAMIC || reach.is_none_or(|reach| stride < reach) {
+            return false;
+        }
+        reach = stride.checked_mul(size).filter(|_| size > 0);
+    }
+    true
+}
+
 fn work_in_target(ir: &mut Ir, accesses: &mut Accesses, buffer: Value) -> Option<()> {
     let uses = uses_in_order(ir, accesses, buffer);
     let (&(first, start), &(last, end)) = (uses.first()?, uses.last()?);
-    let target = other_end(ir, accesses, (last, end), 0)?;
+    let target = other_end(ir, accesses, (last, end), 0).filter(|target| has_distinct_elements(target.ty(ir)))?;
     let is_round_trip = other_end(ir, accesses, (first, start), 1) == Some(target);
     let between = [first + usize::from(is_round_trip), last - 1];
     if first == last
